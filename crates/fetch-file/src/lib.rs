@@ -1,0 +1,1 @@
+//! Finds and opens the data files that migrations name.

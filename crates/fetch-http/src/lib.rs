@@ -1,0 +1,1 @@
+//! Reads HTTP responses as streams.

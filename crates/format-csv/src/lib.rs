@@ -1,0 +1,1 @@
+//! A streaming CSV reader, and the csv source.

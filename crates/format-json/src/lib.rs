@@ -1,0 +1,1 @@
+//! A streaming JSON parser for migrations.

@@ -1,0 +1,1 @@
+//! PHP's rules for values: coercion, arrays and serialize.

@@ -1,0 +1,1 @@
+//! Drupal Migrate's process pipeline and its plugins.

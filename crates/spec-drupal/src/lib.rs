@@ -1,0 +1,1 @@
+//! Reads Drupal migration files and turns them into runnable migrations.
