@@ -38,7 +38,7 @@ impl From<NodeId> for Edge {
 /// What a bad row does at a destination.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum BadRows {
-    /// It fails alone. It also leaves by the destination's output, if a node listens there.
+    /// It fails alone, and leaves by the destination's output with its cause in a last column.
     #[default]
     Reject,
     /// It ends the run, and the open transaction is undone.

@@ -5,13 +5,13 @@ use crate::{Result, Value};
 /// How much a message matters. The numbers are Drupal's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Level {
-    /// The row failed.
+    /// Something went wrong.
     Error = 1,
     /// The row arrived, but needs a look.
     Warning = 2,
     /// Worth knowing.
     Notice = 3,
-    /// Asked for by the migration itself.
+    /// For the record, such as why a row was skipped.
     Informational = 4,
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::AddAssign;
 
-use crate::{Error, Row};
+use crate::{Error, Row, Value};
 
 /// Rows by outcome. Each row that reaches a destination is counted exactly once.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -45,6 +45,10 @@ impl AddAssign for Tally {
 pub struct Failure {
     /// Where the source had it.
     pub position: String,
+    /// Its number there.
+    pub number: u64,
+    /// The row as it reached the destination.
+    pub values: Vec<Value>,
     /// Its id, if it has one.
     pub key: Option<String>,
     /// The cause.
@@ -54,7 +58,8 @@ pub struct Failure {
 impl Failure {
     /// The failure of `row`.
     pub fn new(row: Row<'_>, key: Option<String>, error: Error) -> Self {
-        Self { position: row.position.to_string(), key, error }
+        let (position, number) = (row.position.to_string(), row.position.number);
+        Self { position, number, values: row.values.to_vec(), key, error }
     }
 }
 

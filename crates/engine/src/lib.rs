@@ -1,0 +1,61 @@
+//! Runs plans and jobs. Batching, back-pressure, retries, rejected rows, cancellation and progress
+//! live here, once. It knows no SQL dialect, file format or terminal.
+//!
+//! Each node of a plan gets a thread and one bounded inbox, so reading, transforming and writing
+//! overlap in flat memory.
+//!
+//! ```
+//! use mig_core::{Ending, Plan};
+//!
+//! let report = mig_engine::Engine::default().run(Plan::new("nothing"))?;
+//! assert_eq!((report.ending, report.tally.total()), (Ending::Complete, 0));
+//! # Ok::<(), mig_core::Error>(())
+//! ```
+
+mod event;
+mod flow;
+mod job;
+mod run;
+mod write;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub use event::{Event, Report};
+
+/// Runs plans and jobs, and tells an observer how they are going. Clones share both the observer
+/// and the request to stop.
+#[derive(Clone)]
+pub struct Engine {
+    observer: Arc<dyn Fn(Event<'_>) + Send + Sync>,
+    cancelled: Arc<AtomicBool>,
+}
+
+impl Engine {
+    /// An engine that calls `observer`, from any of its threads, with each event.
+    pub fn new(observer: impl Fn(Event<'_>) + Send + Sync + 'static) -> Self {
+        Self { observer: Arc::new(observer), cancelled: Arc::default() }
+    }
+
+    /// Asks all runs to finish the batch in flight and stop.
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether [`Engine::cancel`] was called.
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Ordering::Relaxed)
+    }
+
+    /// Hands an event to the observer.
+    pub fn emit(&self, event: Event<'_>) {
+        (self.observer)(event);
+    }
+}
+
+/// An engine that nobody observes.
+impl Default for Engine {
+    fn default() -> Self {
+        Self::new(|_| {})
+    }
+}
