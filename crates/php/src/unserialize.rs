@@ -1,0 +1,99 @@
+//! Reads PHP's `serialize()` format.
+
+use mig_core::{Error, Map, Result, Value};
+
+use crate::array::{from_map, to_key};
+
+const MAX_DEPTH: usize = 128;
+
+/// PHP's `unserialize()`, for scalars and arrays. A string that is not UTF-8 becomes bytes.
+pub fn unserialize(input: &[u8]) -> Result<Value> {
+    let mut reader = Reader { rest: input };
+    reader.value(0).filter(|_| reader.rest.is_empty()).ok_or_else(|| {
+        let offset = input.len() - reader.rest.len();
+        Error::row(format!("the serialized PHP value cannot be read at byte {offset}"))
+    })
+}
+
+struct Reader<'a> {
+    rest: &'a [u8],
+}
+
+impl<'a> Reader<'a> {
+    fn value(&mut self, depth: usize) -> Option<Value> {
+        Some(match self.take(2)? {
+            b"N;" => Value::Null,
+            b"b:" => Value::Bool(self.number::<u8>(b';')? != 0),
+            b"i:" => Value::Int(self.number(b';')?),
+            b"d:" => Value::Float(self.number(b';')?),
+            b"s:" => {
+                let length = self.number(b':')?;
+                self.expect(b"\"")?;
+                let bytes = self.take(length)?;
+                self.expect(b"\";")?;
+                str::from_utf8(bytes).map_or_else(|_| Value::Bytes(bytes.to_vec()), Value::from)
+            }
+            b"a:" if depth < MAX_DEPTH => {
+                let length: usize = self.number(b':')?;
+                self.expect(b"{")?;
+                let mut map = Map::default();
+                for _ in 0..length {
+                    let key = to_key(&self.value(MAX_DEPTH)?).ok()?;
+                    map.insert(key, self.value(depth + 1)?);
+                }
+                self.expect(b"}")?;
+                from_map(map)
+            }
+            _ => return None,
+        })
+    }
+
+    fn take(&mut self, length: usize) -> Option<&'a [u8]> {
+        self.rest.split_off(..length)
+    }
+
+    fn expect(&mut self, bytes: &[u8]) -> Option<()> {
+        self.rest = self.rest.strip_prefix(bytes)?;
+        Some(())
+    }
+
+    fn number<N: std::str::FromStr>(&mut self, end: u8) -> Option<N> {
+        let length = self.rest.iter().position(|&byte| byte == end)?;
+        str::from_utf8(&self.take(length + 1)?[..length]).ok()?.parse().ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::serialize;
+
+    fn php_value() -> impl Strategy<Value = Value> {
+        let scalar = prop_oneof![
+            Just(Value::Null),
+            any::<bool>().prop_map(Value::from),
+            any::<i64>().prop_map(Value::from),
+            any::<f64>().prop_map(Value::from),
+            any::<String>().prop_map(Value::from),
+        ];
+        scalar.prop_recursive(3, 20, 4, |inner| {
+            prop::collection::vec(("[0-2a]{1,2}", inner), 0..4).prop_map(|entries| {
+                from_map(entries.into_iter().map(|(key, item)| (key.into(), item)).collect())
+            })
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn values_survive_a_round_trip_and_cut_ones_are_refused(value in php_value(), cut: usize) {
+            let bytes = serialize(&value);
+            prop_assert_eq!(unserialize(&bytes).unwrap(), value);
+            prop_assert!(unserialize(&bytes[..cut % bytes.len()]).is_err());
+        }
+    }
+}

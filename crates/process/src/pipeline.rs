@@ -1,0 +1,204 @@
+//! Runs the steps of each property over a row.
+
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use mig_core::{Map, Place, Schema, Session, Text, Value};
+use mig_php::array;
+
+use crate::row::Input;
+use crate::{Binding, Halt, Name, ProcessPlugin, Row, Uses};
+
+/// A compiled `process` section.
+#[derive(Default)]
+pub struct Pipeline {
+    pub(crate) rules: Vec<Rule>,
+    /// The top-level destination properties. A processed row has a value for each.
+    pub(crate) properties: IndexSet<Text>,
+    /// The top-level source names that steps read.
+    pub(crate) sources: IndexSet<Text>,
+    pub(crate) uses: Uses,
+}
+
+/// One entry of `process`: the steps that make a property.
+pub(crate) struct Rule {
+    pub target: Text,
+    pub slot: usize,
+    pub path: Vec<Text>,
+    pub steps: Vec<Step>,
+    /// Whether it makes a lookup, or a value that one needs.
+    pub rehearsed: bool,
+}
+
+pub(crate) struct Step {
+    pub name: Text,
+    pub place: Place,
+    pub source: Option<StepSource>,
+    /// None for `get`, whose whole job is its `source`.
+    pub plugin: Option<Box<dyn ProcessPlugin>>,
+    pub has_effects: bool,
+}
+
+pub(crate) enum StepSource {
+    One(Operand),
+    List(Vec<Operand>),
+}
+
+pub(crate) enum Operand {
+    ValueSoFar,
+    /// A name, and its index among the pipeline's sources or properties.
+    Named(Name, Option<usize>),
+}
+
+impl Pipeline {
+    /// The top-level destination properties, in the order of a processed row's values.
+    pub fn properties(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
+        self.properties.iter().map(Text::as_str)
+    }
+
+    /// Where a top-level property is first set.
+    pub fn place_of(&self, property: &str) -> Option<&Place> {
+        let slot = self.properties.get_index_of(property)?;
+        Some(&self.rules.iter().find(|rule| rule.slot == slot)?.steps.first()?.place)
+    }
+
+    /// What the steps reach for.
+    pub fn uses(&self) -> &Uses {
+        &self.uses
+    }
+
+    /// Resolves source names for rows of `schema`, falling back on the source's `settings`.
+    pub fn bind(&self, schema: Arc<Schema>, settings: Arc<Map>) -> Binding {
+        let columns = self.sources.iter().map(|name| schema.index_of(name)).collect();
+        Binding { schema, settings, columns }
+    }
+
+    /// Processes a row, leaving a value for each property in `output`. Never gives [`Halt::Stop`].
+    pub fn run(
+        &self,
+        binding: &Binding,
+        values: &[Value],
+        session: &mut dyn Session,
+        output: &mut Vec<Value>,
+    ) -> Result<(), Halt> {
+        self.fill(&mut self.row(Input::Columns(binding, values), session, output, false))
+    }
+
+    /// Runs just enough to ask `session` for the lookups that a row will make, so that a whole
+    /// batch's can be fetched at once. Nothing with an effect runs, and failures are passed over.
+    pub fn rehearse(
+        &self,
+        binding: &Binding,
+        values: &[Value],
+        session: &mut dyn Session,
+        scratch: &mut Vec<Value>,
+    ) {
+        let mut row = self.row(Input::Columns(binding, values), session, scratch, true);
+        for rule in self.rules.iter().filter(|rule| rule.rehearsed) {
+            // The real run meets the same failure, and reports it.
+            let _ = rule.apply(&mut row);
+        }
+    }
+
+    /// The properties of a processed row that are set, as a map.
+    pub fn to_map(&self, output: &mut [Value]) -> Map {
+        let set = self.properties.iter().zip(output).filter(|(_, value)| !value.is_null());
+        set.map(|(name, value)| (name.clone(), value.take())).collect()
+    }
+
+    pub(crate) fn row<'a>(
+        &'a self,
+        input: Input<'a>,
+        session: &'a mut dyn Session,
+        output: &'a mut Vec<Value>,
+        rehearsing: bool,
+    ) -> Row<'a> {
+        output.clear();
+        output.resize(self.properties.len(), Value::Null);
+        Row { input, properties: &self.properties, output, property: "", rehearsing, session }
+    }
+
+    pub(crate) fn fill<'a>(&'a self, row: &mut Row<'a>) -> Result<(), Halt> {
+        self.rules.iter().try_for_each(|rule| rule.apply(row))
+    }
+}
+
+impl Rule {
+    fn apply<'a>(&'a self, row: &mut Row<'a>) -> Result<(), Halt> {
+        row.property = &self.target;
+        let value = run_steps(&self.steps, Value::Null, row)?;
+        if !value.is_null() {
+            array::set_path(&mut row.output[self.slot], &self.path, value);
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn run_steps(
+    steps: &[Step],
+    mut value: Value,
+    row: &mut Row<'_>,
+) -> Result<Value, Halt> {
+    let mut multiple = false;
+    for step in steps {
+        match &step.source {
+            None => {}
+            Some(StepSource::One(operand)) => {
+                value = operand.read(&value, row);
+                multiple = array::is_array(&value);
+            }
+            Some(StepSource::List(operands)) => {
+                value = Value::List(operands.iter().map(|one| one.read(&value, row)).collect());
+                multiple = false;
+            }
+        }
+        let Some(plugin) = step.plugin.as_deref() else { continue };
+        if row.rehearsing && step.has_effects {
+            return Ok(Value::Null);
+        }
+        let mut stopped = false;
+        let mut transform = |value| match plugin.transform(value, row) {
+            Err(Halt::Stop) => {
+                stopped = true;
+                Ok(Value::Null)
+            }
+            other => other,
+        };
+        let result = if multiple && !plugin.takes_lists() {
+            array::into_values(value)
+                .map_err(|single| Halt::expected("a list of values", &single))
+                .and_then(|items| items.into_iter().map(&mut transform).collect())
+                .map(Value::List)
+        } else {
+            transform(value).inspect(|result| multiple = plugin.gives_list(result))
+        };
+        value = result.map_err(|halt| step.explain(halt, row.property))?;
+        if stopped {
+            break;
+        }
+    }
+    Ok(value)
+}
+
+impl Operand {
+    #[inline]
+    fn read(&self, so_far: &Value, row: &Row<'_>) -> Value {
+        match self {
+            Self::ValueSoFar => so_far.clone(),
+            Self::Named(name, index) => row.find(name, *index).clone(),
+        }
+    }
+}
+
+impl Step {
+    #[cold]
+    fn explain(&self, halt: Halt, property: &str) -> Halt {
+        match halt {
+            Halt::Skip(Some(message)) => Halt::Skip(Some(format!("{property}: {message}"))),
+            Halt::Fail(error) => {
+                Halt::Fail(error.context(format_args!("{property}: {}", self.name)).at(&self.place))
+            }
+            other => other,
+        }
+    }
+}
