@@ -14,9 +14,11 @@ pub mod array;
 mod coerce;
 mod compare;
 mod serialize;
+mod timezone;
 mod unserialize;
 
 pub use coerce::{is_empty, to_text, type_name};
 pub use compare::{Number, compare, numeric};
 pub use serialize::{serialize, serialize_into, serialize_texts};
+pub use timezone::Timezone;
 pub use unserialize::unserialize;
