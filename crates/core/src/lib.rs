@@ -25,6 +25,7 @@ mod error;
 mod fetch;
 mod job;
 mod operator;
+mod parser;
 mod place;
 mod plan;
 mod redact;
@@ -38,11 +39,12 @@ pub use batch::{Batch, Origin, Position, Row, Rows};
 pub use config::{Build, Config, ConfigEntry, ConfigKind, IdFields, nearest};
 pub use emitter::Emitter;
 pub use error::{Error, ErrorKind, Result};
-pub use fetch::{Fetched, Fetcher, Meter};
+pub use fetch::{Fetched, Fetcher, Meter, Post, Reply, Request};
 pub use job::{Entry, Job};
 pub use operator::{
     Destination, Ending, Field, Outputs, Reader, Source, Step, Transform, Writer, Written,
 };
+pub use parser::{FieldSelector, Page, Parser, Probed, Selectors};
 pub use place::{Document, Place};
 pub use plan::{BadRows, Commit, Edge, Node, NodeId, Operator, Plan};
 pub use redact::redact;
