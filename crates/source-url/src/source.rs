@@ -1,0 +1,159 @@
+//! The source `url`.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use mig_core::{
+    Build, Column, Emitter, Fetched, Fetcher, Field, FieldSelector, IdFields, Origin, Page, Parser,
+    Reader, Request, Result, Schema, Source,
+};
+use serde::Deserialize;
+
+use crate::address::Address;
+use crate::pager::{Next, Pager, PagerOptions, Visited};
+
+/// Reads the items of files or URLs. The fetcher and the parser take their options from the same map.
+#[derive(Deserialize)]
+pub(crate) struct Options {
+    /// One path or URL, or a list of them, read in order.
+    urls: Vec<String>,
+    /// What opens them: `file` or `http`.
+    data_fetcher_plugin: String,
+    /// What reads them: `json`, `xml`, `simple_xml` or `soap`.
+    data_parser_plugin: String,
+    /// The fields of a row.
+    #[serde(default)]
+    fields: Vec<FieldSelector>,
+    /// The fields that identify a row, each with its `type`.
+    ids: IdFields,
+    /// How to find the pages that follow each URL.
+    pager: Option<PagerOptions>,
+}
+
+pub(crate) fn build(options: Options, build: &mut Build<'_>) -> Result<Box<dyn Source>> {
+    let config = build.config();
+    let fetcher = mig_fetch_file::fetcher_for_source(&options.data_fetcher_plugin, build);
+    let fetcher = fetcher.map_err(|error| error.at(config.place_of("data_fetcher_plugin")))?;
+    let parser = build.plugin_named::<dyn Parser>(&options.data_parser_plugin, &config);
+    let parser = parser.map_err(|error| error.at(config.place_of("data_parser_plugin")))?;
+    let pager = options.pager.map(|pager| Pager::new(pager, parser.can_probe(), build));
+    Ok(Box::new(UrlSource(Arc::new(Feed {
+        urls: options.urls,
+        fields: options.fields,
+        key: options.ids.0,
+        schema: parser.schema().into(),
+        pager: pager.transpose()?,
+        fetcher,
+        parser,
+    }))))
+}
+
+struct UrlSource(Arc<Feed>);
+
+struct Feed {
+    urls: Vec<String>,
+    fields: Vec<FieldSelector>,
+    key: Vec<Column>,
+    schema: Arc<Schema>,
+    fetcher: Box<dyn Fetcher>,
+    parser: Box<dyn Parser>,
+    pager: Option<Pager>,
+}
+
+impl Source for UrlSource {
+    fn key(&self) -> Vec<Column> {
+        self.0.key.clone()
+    }
+
+    fn open(&self) -> Result<Box<dyn Reader>> {
+        self.check()?;
+        let first = self.0.urls.first().map(|url| self.0.fetcher.fetch(url)).transpose()?;
+        Ok(Box::new(Pass { feed: self.0.clone(), first, seen: HashSet::new() }))
+    }
+
+    fn check(&self) -> Result<()> {
+        self.0.urls.iter().try_for_each(|url| self.0.fetcher.check(url))
+    }
+
+    fn fields(&self) -> Result<Vec<Field>> {
+        let field = |name: &str| {
+            let listed = self.0.fields.iter().rfind(|field| field.name == name);
+            let label = listed.and_then(|field| field.label.clone());
+            Field { name: name.into(), label: label.unwrap_or(name.into()) }
+        };
+        Ok(self.0.schema.names().map(field).collect())
+    }
+}
+
+struct Pass {
+    feed: Arc<Feed>,
+    /// The first document, which was opened to see that it is there.
+    first: Option<Fetched>,
+    /// The pages that were read, so that a link back ends the source.
+    seen: HashSet<String>,
+}
+
+impl Reader for Pass {
+    fn schema(&self) -> Arc<Schema> {
+        self.feed.schema.clone()
+    }
+
+    fn read(mut self: Box<Self>, out: &mut Emitter<'_>) -> Result<()> {
+        let feed = self.feed.clone();
+        for (index, url) in feed.urls.iter().enumerate() {
+            let start = Request::new(url);
+            let mut pending = vec![Next::certain(url.clone())];
+            let mut is_start = true;
+            while let Some(next) = pending.pop() {
+                let request = if is_start { start.clone() } else { start.follow(&next.location) };
+                is_start = false;
+                let Some(fetched) = self.fetch(&request, &next)? else { continue };
+                out.start(Origin { name: fetched.name.clone(), unit: "item" })?;
+                if feed.pager.is_none() {
+                    let (meter, count) = (fetched.meter.clone(), feed.urls.len() as f64);
+                    out.estimate_with(move || Some((index as f64 + meter.share()?) / count));
+                }
+                pending.extend(feed.read_page(fetched, &request, &next, out)?.into_iter().rev());
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Pass {
+    /// The page, unless it was read before or lies past the last.
+    fn fetch(&mut self, request: &Request, next: &Next) -> Result<Option<Fetched>> {
+        let is_paged = self.feed.pager.is_some();
+        if is_paged && !self.seen.insert(Address::identity(&request.location)) {
+            return Ok(None);
+        }
+        let fetched = self.first.take().map_or_else(|| self.feed.fetcher.send(request), Ok)?;
+        if let Some(reply) = fetched.reply.as_ref().filter(|_| is_paged) {
+            self.seen.extend([&reply.asked, &reply.reached].map(|url| Address::identity(url)));
+            if next.is_ended_by(reply.status) {
+                return Ok(None);
+            }
+        }
+        fetched.accepted().map(Some)
+    }
+}
+
+impl Feed {
+    /// Emits the items of one page, and returns the pages that follow it.
+    fn read_page(
+        &self,
+        fetched: Fetched,
+        request: &Request,
+        asked_as: &Next,
+        out: &mut Emitter<'_>,
+    ) -> Result<Vec<Next>> {
+        let (name, address) = (fetched.name.clone(), Address::new(request, fetched.reply.clone()));
+        let probes = self.pager.as_ref().map_or(&[][..], Pager::probes);
+        let before = out.emitted();
+        let page = Page { fetched, probes, request, fetcher: self.fetcher.as_ref() };
+        let probed = self.parser.parse(page, out)?;
+        let Some(pager) = &self.pager else { return Ok(Vec::new()) };
+        let visited = Visited { address, asked_as, probed, items: out.emitted() - before };
+        pager.after(&visited).map_err(|error| error.context(name))
+    }
+}

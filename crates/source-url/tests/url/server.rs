@@ -1,0 +1,58 @@
+//! A stand-in for a web server.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+
+pub struct Server {
+    pub url: String,
+    requests: Arc<Mutex<Vec<String>>>,
+}
+
+impl Server {
+    /// Answers each request, which is given whole, as `handle` says.
+    pub fn new(mut handle: impl FnMut(&str) -> String + Send + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let requests = Arc::<Mutex<Vec<String>>>::default();
+        let (log, base) = (requests.clone(), url.clone());
+        std::thread::spawn(move || {
+            for mut stream in listener.incoming().flatten() {
+                let request = read_request(&stream);
+                log.lock().unwrap().push(request.clone());
+                let _ = stream.write_all(handle(&request).replace("{base}", &base).as_bytes());
+            }
+        });
+        Self { url, requests }
+    }
+
+    /// Gives these answers to these targets, and 404 to any other.
+    pub fn of(routes: Vec<(&'static str, String)>) -> Self {
+        Self::new(move |request| {
+            let found = routes.iter().find(|(route, _)| *route == target(request));
+            found.map_or(answer(404, "", ""), |(_, answer)| answer.clone())
+        })
+    }
+
+    pub fn requests(&self) -> Vec<String> {
+        self.requests.lock().unwrap().clone()
+    }
+}
+
+pub fn target(request: &str) -> &str {
+    request.split(' ').nth(1).unwrap()
+}
+
+/// An answer that ends with its connection. Each of `headers` ends in CRLF.
+pub fn answer(status: u16, headers: &str, body: &str) -> String {
+    format!("HTTP/1.1 {status} X\r\nConnection: close\r\n{headers}\r\n{body}")
+}
+
+fn read_request(stream: &TcpStream) -> String {
+    let (mut input, mut request) = (BufReader::new(stream), String::new());
+    while !request.ends_with("\r\n\r\n") && input.read_line(&mut request).unwrap() > 0 {}
+    let length = request.lines().find_map(|line| line.strip_prefix("Content-Length: "));
+    let length = length.map_or(0, |length| length.parse().unwrap());
+    input.take(length).read_to_string(&mut request).unwrap();
+    request
+}
