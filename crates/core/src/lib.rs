@@ -23,6 +23,7 @@ mod config;
 mod emitter;
 mod error;
 mod fetch;
+mod fit;
 mod job;
 mod operator;
 mod parser;

@@ -99,10 +99,12 @@ pub trait Destination: Send {
 /// `commit` or `rollback`, again and again, and `finish` at the end.
 ///
 /// Rows are durable once `commit` returns, and not before. Retrying, splitting and counting belong
-/// to the engine.
+/// to the engine. A writer with no transactions implements none of those three.
 pub trait Writer: Send {
     /// Starts a transaction. Fails with `Stopped` if someone asked this run to stop.
-    fn begin(&mut self) -> Result<()>;
+    fn begin(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     /// Writes rows, none of which has a fault.
     ///
@@ -114,10 +116,14 @@ pub trait Writer: Send {
     fn reject(&mut self, row: Row<'_>, cause: Error) -> Result<Written>;
 
     /// Makes the transaction durable, along with whatever a later run needs to go on from here.
-    fn commit(&mut self) -> Result<()>;
+    fn commit(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     /// Undoes the open transaction, if there is one.
-    fn rollback(&mut self) -> Result<()>;
+    fn rollback(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     /// Whether it wants no more rows, as after a row limit.
     fn is_full(&self) -> bool {

@@ -1,5 +1,7 @@
 //! The names and types of a row's columns.
 
+use std::fmt;
+
 use crate::Text;
 
 /// What a column can hold. Every store maps its own types to and from these.
@@ -48,6 +50,33 @@ pub enum Type {
 impl Type {
     /// A signed 64-bit integer.
     pub const BIGINT: Self = Self::Int { bits: 64, unsigned: false };
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Any => f.write_str("any"),
+            Self::Bool => f.write_str("boolean"),
+            Self::Int { bits, unsigned: false } => write!(f, "int{bits}"),
+            Self::Int { bits, unsigned: true } => write!(f, "uint{bits}"),
+            Self::Float32 => f.write_str("float32"),
+            Self::Float => f.write_str("float64"),
+            Self::Decimal(None) => f.write_str("decimal"),
+            Self::Decimal(Some((precision, scale))) => write!(f, "decimal({precision},{scale})"),
+            Self::Text(None) => f.write_str("text"),
+            Self::Text(Some(limit)) => write!(f, "text({limit})"),
+            Self::Bytes(None) => f.write_str("bytes"),
+            Self::Bytes(Some(limit)) => write!(f, "bytes({limit})"),
+            Self::Date => f.write_str("date"),
+            Self::Time(digits) => write!(f, "time({digits})"),
+            Self::Timestamp(digits) => write!(f, "timestamp({digits})"),
+            Self::Instant(digits) => write!(f, "timestamp({digits}) with zone"),
+            Self::Interval => f.write_str("interval"),
+            Self::Uuid => f.write_str("uuid"),
+            Self::Json => f.write_str("json"),
+            Self::List(item) => write!(f, "list of {item}"),
+        }
+    }
 }
 
 /// One column of a [`Schema`].

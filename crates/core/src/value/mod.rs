@@ -141,14 +141,15 @@ impl fmt::Display for Value {
             Self::Float(number) => write_float(f, *number),
             Self::Decimal(number) => f.write_str(number.as_str()),
             Self::Text(text) | Self::Json(text) => f.write_str(text),
-            Self::Bytes(bytes) => write!(f, "\\x{}", hex::encode(bytes)),
+            Self::Bytes(bytes) => write!(f, "\\x{}", const_hex::encode(bytes)),
             Self::Date(date) => date.fmt(f),
             Self::Time(time) => time.fmt(f),
             Self::Timestamp(reading) => write!(f, "{} {}", reading.date(), reading.time()),
             Self::Instant(instant) => instant.fmt(f),
             Self::Interval(interval) => interval.fmt(f),
             Self::Uuid(bytes) => {
-                let parts = [0..4, 4..6, 6..8, 8..10, 10..16].map(|at| hex::encode(&bytes[at]));
+                let parts =
+                    [0..4, 4..6, 6..8, 8..10, 10..16].map(|at| const_hex::encode(&bytes[at]));
                 f.write_str(&parts.join("-"))
             }
             Self::List(_) | Self::Map(_) => {

@@ -1,0 +1,182 @@
+use std::path::Path;
+use std::time::Duration;
+
+use mig_core::{Error, Result, Value};
+use mig_sql::{Access, Connection, Dialect, EachRow, ForeignKey, RunLock, Table, TableName};
+use rusqlite::OpenFlags;
+
+use crate::catalog;
+use crate::dialect::SqliteDialect;
+use crate::locks::Locks;
+use crate::value::{bind, convert, read};
+
+const BUSY_WAIT: Duration = Duration::from_secs(60);
+
+/// Parameters in one `INSERT`. Longer statements gain nothing more.
+const INSERT_PARAMETERS: usize = 512;
+
+/// The cache also bounds the memory of a sort. Without `legacy_alter_table`, a rename would drag
+/// along the views and foreign keys that name the table.
+const SETTINGS: &str = "PRAGMA cache_size = -16000; PRAGMA threads = 1; PRAGMA foreign_keys = ON;
+                        PRAGMA legacy_alter_table = ON";
+
+pub(crate) struct SqliteConnection {
+    db: rusqlite::Connection,
+    locks: Locks,
+}
+
+impl SqliteConnection {
+    pub(crate) fn open(path: &Path, access: Access) -> Result<Self> {
+        let is_new = !path.exists();
+        // Even a reader opens for writing, to recover the journal of a run that was killed.
+        let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        flags.set(OpenFlags::SQLITE_OPEN_CREATE, access == Access::Write);
+        let open = || {
+            let db = rusqlite::Connection::open_with_flags(path, flags)?;
+            db.busy_timeout(BUSY_WAIT)?;
+            db.set_prepared_statement_cache_capacity(128);
+            // Drupal declares its text columns with this collation.
+            db.create_collation("NOCASE_UTF8", |left, right| {
+                let lower = |text| str::chars(text).flat_map(char::to_lowercase);
+                lower(left).cmp(lower(right))
+            })?;
+            db.execute_batch(SETTINGS)?;
+            match access {
+                Access::Read => db.execute_batch("PRAGMA query_only = ON")?,
+                // So that `status` can read during an import. An existing file keeps its mode.
+                Access::Write if is_new => db.execute_batch("PRAGMA journal_mode = WAL")?,
+                Access::Write => {}
+            }
+            Ok(db)
+        };
+        Ok(Self { db: open().map_err(convert)?, locks: Locks::beside(path) })
+    }
+
+    /// ` OR ABORT` for a table whose own `ON CONFLICT` clause would drop or replace rows unseen.
+    /// Other tables go without, since it would also override the clauses inside their triggers.
+    fn conflict_clause(&mut self, table: &TableName) -> Result<&'static str> {
+        let sql = "SELECT 1 FROM sqlite_schema
+                   WHERE type = 'table' AND name = ? COLLATE NOCASE AND sql LIKE '%ON%CONFLICT%'";
+        let found = (self as &mut dyn Connection).value(sql, &[table.name.clone().into()])?;
+        Ok(if found.is_null() { "" } else { " OR ABORT" })
+    }
+
+    /// Runs one statement for each list of parameters, and adds up the rows changed.
+    fn execute_each<'a, P: IntoIterator<Item = &'a Value>>(
+        &mut self,
+        sql: &str,
+        lists: impl Iterator<Item = P>,
+    ) -> Result<u64> {
+        let mut statement = self.db.prepare_cached(sql).map_err(convert)?;
+        let mut changed = 0;
+        for parameters in lists {
+            bind(&mut statement, parameters)?;
+            changed += statement.raw_execute().map_err(convert)? as u64;
+        }
+        Ok(changed)
+    }
+}
+
+impl Connection for SqliteConnection {
+    fn dialect(&self) -> &'static dyn Dialect {
+        &SqliteDialect
+    }
+
+    fn execute(&mut self, sql: &str, parameters: &[Value]) -> Result<u64> {
+        self.execute_each(sql, std::iter::once(parameters))
+    }
+
+    fn query(&mut self, sql: &str, parameters: &[Value], each: EachRow<'_>) -> Result<()> {
+        let mut statement = self.db.prepare_cached(sql).map_err(convert)?;
+        bind(&mut statement, parameters)?;
+        let mut values = vec![Value::Null; statement.column_count()];
+        let mut rows = statement.raw_query();
+        while let Some(row) = rows.next().map_err(convert)? {
+            for (index, value) in values.iter_mut().enumerate() {
+                *value = read(row.get_ref(index).map_err(convert)?);
+            }
+            each(&mut values)?;
+        }
+        Ok(())
+    }
+
+    fn describe(&mut self, table: &TableName) -> Result<Option<Table>> {
+        catalog::describe(self, table)
+    }
+
+    fn referrers(&mut self, table: &TableName) -> Result<Vec<(TableName, ForeignKey)>> {
+        catalog::referrers(self, table)
+    }
+
+    fn begin(&mut self) -> Result<()> {
+        let _turn = self.locks.turnstile();
+        self.execute("BEGIN IMMEDIATE", &[]).map(drop)
+    }
+
+    fn rollback(&mut self) -> Result<()> {
+        if self.db.is_autocommit() { Ok(()) } else { self.execute("ROLLBACK", &[]).map(drop) }
+    }
+
+    fn end_savepoint(&mut self, keep: bool) -> Result<()> {
+        if self.db.is_autocommit() {
+            return Err(Error::fatal(
+                "a trigger in the database rolled back the whole transaction",
+            ));
+        }
+        let sql = if keep { "RELEASE mig" } else { "ROLLBACK TO mig; RELEASE mig" };
+        self.db.execute_batch(sql).map_err(convert)
+    }
+
+    fn insert(&mut self, into: &Table, values: &[Value]) -> Result<()> {
+        let (dialect, width) = (self.dialect(), into.columns.len());
+        let conflict = self.conflict_clause(&into.name)?;
+        let (table, columns) = (dialect.table(&into.name), dialect.list(into.names()));
+        let long_rows = (INSERT_PARAMETERS / width).max(1);
+        let (long, rest) = values.split_at(values.len() - values.len() % (long_rows * width));
+        let mut inserted = 0;
+        for (values, rows) in [(long, long_rows), (rest, 1)] {
+            if !values.is_empty() {
+                let markers = vec![format!("({})", vec!["?"; width].join(",")); rows].join(",");
+                let sql = format!("INSERT{conflict} INTO {table} ({columns}) VALUES {markers}");
+                inserted += self.execute_each(&sql, values.chunks(rows * width))?;
+            }
+        }
+        if inserted < (values.len() / width) as u64 {
+            return Err(Error::row(format!("a trigger on `{}` dropped the row", into.name)));
+        }
+        Ok(())
+    }
+
+    fn update(&mut self, table: &Table, keys: usize, values: &[Value]) -> Result<u64> {
+        let dialect = self.dialect();
+        let terms: Vec<_> = (1..)
+            .zip(table.names())
+            .map(|(at, name)| format!("{} = ?{at}", dialect.quote(name)))
+            .collect();
+        let (condition, settings) = (terms[..keys].join(" AND "), terms[keys..].join(", "));
+        let (conflict, name) = (self.conflict_clause(&table.name)?, dialect.table(&table.name));
+        let sql = format!("UPDATE{conflict} {name} SET {settings} WHERE {condition}");
+        self.execute_each(&sql, values.chunks(terms.len()))
+    }
+
+    fn reserve_ids(&mut self, key: &Table, count: usize, above: i64) -> Result<Vec<i64>> {
+        let db: &mut dyn Connection = self;
+        let (table, column) = (db.dialect().table(&key.name), db.dialect().list(key.names()));
+        let sql = format!("SELECT max({column}) FROM {table} WHERE typeof({column}) = 'integer'");
+        let mut highest = db.value(&sql, &[])?.as_int().unwrap_or(0).max(above);
+        if db.value("SELECT 1 FROM sqlite_schema WHERE name = 'sqlite_sequence'", &[])? == 1.into()
+        {
+            let sql = "SELECT seq FROM sqlite_sequence WHERE name = ? COLLATE NOCASE";
+            highest =
+                highest.max(db.value(sql, &[key.name.name.clone().into()])?.as_int().unwrap_or(0));
+        }
+        let last = highest.checked_add(count as i64);
+        let last =
+            last.ok_or_else(|| Error::fatal(format!("`{}` has run out of ids", key.name)))?;
+        Ok((highest + 1..=last).collect())
+    }
+
+    fn try_lock(&mut self, name: &str) -> Result<Option<RunLock>> {
+        self.locks.try_lock(name)
+    }
+}

@@ -1,0 +1,82 @@
+//! From a URL to connections.
+
+use std::fmt;
+use std::sync::Arc;
+
+use mig_core::{Error, Result, redact};
+
+use crate::Connection;
+
+/// What a connection is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// Reading. Nothing is created.
+    Read,
+    /// Writing. A database that is a file is created if need be.
+    Write,
+}
+
+/// Connects to one kind of database.
+pub trait Driver: Send + Sync {
+    /// How its locations begin, such as `sqlite:`. The first is the one to show in help.
+    fn prefixes(&self) -> &'static [&'static str];
+
+    /// Opens a connection. No error may hold the password.
+    fn connect(&self, url: &str, access: Access) -> Result<Box<dyn Connection>>;
+
+    /// Whether there is anything to connect to yet. Only a file may not be there.
+    fn exists(&self, _url: &str) -> bool {
+        true
+    }
+}
+
+/// The drivers that a program links, as a [`Registry`](mig_core::Registry) service.
+#[derive(Clone, Default)]
+pub struct Drivers(pub Vec<Arc<dyn Driver>>);
+
+impl Drivers {
+    /// The database at `url`, if some driver takes such a location.
+    pub fn find(&self, url: &str) -> Option<Database> {
+        let begins = |prefix: &&str| {
+            url.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
+        };
+        let driver = self.0.iter().find(|driver| driver.prefixes().iter().any(begins))?;
+        Some(Database { driver: driver.clone(), url: url.into() })
+    }
+
+    /// As [`Drivers::find`], with an error that lists the kinds of URL.
+    pub fn require(&self, url: &str) -> Result<Database> {
+        self.find(url).ok_or_else(|| {
+            let known: Vec<_> =
+                self.0.iter().map(|it| format!("{}//…", it.prefixes()[0])).collect();
+            Error::config(format!("`{}` is not a database URL that is supported", redact(url)))
+                .with_hint(format!("use {}", known.join(", ")))
+        })
+    }
+}
+
+/// A database that can be connected to. It shows itself without its password.
+#[derive(Clone)]
+pub struct Database {
+    driver: Arc<dyn Driver>,
+    url: Arc<str>,
+}
+
+impl Database {
+    /// Opens a new connection.
+    pub fn connect(&self, access: Access) -> Result<Box<dyn Connection>> {
+        let connection = self.driver.connect(&self.url, access);
+        connection.map_err(|error| error.context(format_args!("cannot open {self}")))
+    }
+
+    /// Opens a connection for reading, unless the database is a file that is not there yet.
+    pub fn connect_if_exists(&self) -> Result<Option<Box<dyn Connection>>> {
+        self.driver.exists(&self.url).then(|| self.connect(Access::Read)).transpose()
+    }
+}
+
+impl fmt::Display for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&redact(&self.url))
+    }
+}

@@ -1,0 +1,69 @@
+//! Statements that make tables and indexes.
+
+use mig_core::{Error, Result, Text};
+
+use crate::{ColumnDefault, Connection, Dialect, Index, Table, TableColumn, TableName};
+
+impl dyn Dialect {
+    /// `CREATE TABLE` with columns and primary key, and no other index.
+    pub fn create_table(&self, table: &Table) -> String {
+        let keys = table.indexes.iter().map(|index| &index.columns).chain([&table.primary_key]);
+        let in_key = |name: &Text| keys.clone().any(|key| key.contains(name));
+        let define = |column: &TableColumn| self.define_column(column, in_key(&column.name));
+        let mut parts: Vec<_> = table.columns.iter().map(define).collect();
+        let inline = self.identity_is_primary_key() && table.columns.iter().any(|it| it.identity);
+        if !table.primary_key.is_empty() && !inline {
+            parts.push(format!("PRIMARY KEY ({})", self.list(&table.primary_key)));
+        }
+        format!("CREATE TABLE {} ({})", self.table(&table.name), parts.join(", "))
+    }
+
+    /// `CREATE INDEX`.
+    pub fn create_index(&self, table: &TableName, index: &Index) -> String {
+        let unique = if index.unique { "UNIQUE " } else { "" };
+        let (name, table) = (self.quote(&index.name), self.table(table));
+        format!("CREATE {unique}INDEX {name} ON {table} ({})", self.list(&index.columns))
+    }
+
+    fn define_column(&self, column: &TableColumn, in_key: bool) -> String {
+        let mut sql = format!("{} {}", self.quote(&column.name), self.column_type(column, in_key));
+        if column.required {
+            sql += " NOT NULL";
+        }
+        match &column.default {
+            Some(ColumnDefault::Literal(value)) => sql + " DEFAULT " + &self.literal(value),
+            Some(ColumnDefault::Now) => sql + " DEFAULT CURRENT_TIMESTAMP",
+            Some(ColumnDefault::Other(_)) | None => sql,
+        }
+    }
+}
+
+impl dyn Connection + '_ {
+    /// Creates a table and its indexes unless it is there, and describes it as it now is.
+    ///
+    /// It looks first because `IF NOT EXISTS` needs the right to create even when it does nothing.
+    pub fn ensure_table(&mut self, wanted: &Table) -> Result<Table> {
+        if let Some(existing) = self.describe(&wanted.name)? {
+            return Ok(existing);
+        }
+        let dialect = self.dialect();
+        self.execute(&dialect.create_table(wanted), &[])?;
+        for index in &wanted.indexes {
+            self.execute(&dialect.create_index(&wanted.name, index), &[])?;
+        }
+        self.require_table(&wanted.name)
+    }
+
+    /// Describes a table that must exist.
+    pub fn require_table(&mut self, name: &TableName) -> Result<Table> {
+        self.describe(name)?.ok_or_else(|| Error::config(format!("there is no table `{name}`")))
+    }
+
+    /// Adds a column to a table.
+    pub fn add_column(&mut self, table: &TableName, column: &TableColumn) -> Result<()> {
+        let dialect = self.dialect();
+        let definition = dialect.define_column(column, false);
+        self.execute(&format!("ALTER TABLE {} ADD {definition}", dialect.table(table)), &[])
+            .map(drop)
+    }
+}

@@ -1,0 +1,81 @@
+use mig_core::{Result, Value};
+
+use crate::{TableColumn, TableName};
+
+/// How one engine spells things, and what its columns can hold.
+pub trait Dialect: Send + Sync {
+    /// The engine's name, as in its URLs.
+    fn name(&self) -> &'static str;
+
+    /// An identifier, quoted so that any text stays a name.
+    fn quote(&self, name: &str) -> String {
+        format!("\"{}\"", name.replace('"', "\"\""))
+    }
+
+    /// The marker of parameter `number`, from 1.
+    fn placeholder(&self, _number: usize) -> String {
+        "?".into()
+    }
+
+    /// A value as a literal, for DDL, where nothing can be bound.
+    fn literal(&self, value: &Value) -> String {
+        match value {
+            Value::Null => "NULL".into(),
+            Value::Bool(_) | Value::Int(_) | Value::UInt(_) | Value::Decimal(_) => {
+                value.to_string()
+            }
+            other => format!("'{}'", other.to_string().replace('\'', "''")),
+        }
+    }
+
+    /// The type of a new column: the narrowest that holds every value of `column.ty` exactly,
+    /// with the clause that numbers an identity. `in_key` says that an index will cover it.
+    fn column_type(&self, column: &TableColumn, in_key: bool) -> String;
+
+    /// Whether [`Dialect::column_type`] of an identity already makes it the primary key.
+    fn identity_is_primary_key(&self) -> bool {
+        false
+    }
+
+    /// Converts a value for a column of this engine, or fails its row if it would not be stored
+    /// exactly. An override adds the engine's own limits and special values.
+    fn fit(&self, value: &mut Value, column: &TableColumn) -> Result<()> {
+        column.ty.fit(value)
+    }
+
+    /// A hidden integer column that finds a row without an index and grows as rows are added.
+    ///
+    /// An engine that has one also rewrites every index page that a transaction touches, so large
+    /// loads of random keys run without their indexes there.
+    fn row_locator(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// The clause that follows `ORDER BY` to keep the first `rows`.
+    fn limit(&self, rows: u64) -> String {
+        format!("LIMIT {rows}")
+    }
+}
+
+impl dyn Dialect {
+    /// A table's name, quoted.
+    pub fn table(&self, table: &TableName) -> String {
+        match &table.schema {
+            Some(schema) => format!("{}.{}", self.quote(schema), self.quote(&table.name)),
+            None => self.quote(&table.name),
+        }
+    }
+
+    /// Names, quoted and joined with commas.
+    pub fn list(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+        names.into_iter().map(|name| self.quote(name.as_ref())).collect::<Vec<_>>().join(", ")
+    }
+
+    /// [`Dialect::fit`] for a whole row. An error names the column.
+    pub fn fit_row(&self, values: &mut [Value], columns: &[TableColumn]) -> Result<()> {
+        values.iter_mut().zip(columns).try_for_each(|(value, column)| {
+            let named = |error: mig_core::Error| error.context(format_args!("`{}`", column.name));
+            self.fit(value, column).map_err(named)
+        })
+    }
+}

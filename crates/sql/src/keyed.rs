@@ -1,0 +1,43 @@
+//! Statements that pick rows by a list of keys.
+
+use mig_core::{Result, Value};
+
+use crate::{Dialect, Table};
+
+/// Below SQL Server's 2,098 parameters and, for keys of several columns, SQLite's 1,000 terms.
+const MOST_PARAMETERS: usize = 1024;
+
+/// Calls `run` with `head WHERE …` and its parameters, until every key is covered.
+pub(crate) fn statements(
+    dialect: &dyn Dialect,
+    head: &str,
+    key: &Table,
+    values: &[Value],
+    mut run: impl FnMut(&str, &[Value]) -> Result<()>,
+) -> Result<()> {
+    let width = key.columns.len();
+    let mut prepared = (0, String::new());
+    for chunk in values.chunks(MOST_PARAMETERS / width * width) {
+        if prepared.0 != chunk.len() {
+            let condition = condition(dialect, key, chunk.len() / width);
+            prepared = (chunk.len(), format!("{head} WHERE {condition}"));
+        }
+        run(&prepared.1, chunk)?;
+    }
+    Ok(())
+}
+
+fn condition(dialect: &dyn Dialect, key: &Table, keys: usize) -> String {
+    let names: Vec<_> = key.names().map(|name| dialect.quote(name)).collect();
+    if let [name] = names.as_slice() {
+        let markers: Vec<_> = (1..=keys).map(|number| dialect.placeholder(number)).collect();
+        return format!("{name} IN ({})", markers.join(", "));
+    }
+    let one_key = |index: usize| {
+        let numbered = names.iter().zip(index * names.len() + 1..);
+        let equal =
+            numbered.map(|(name, number)| format!("{name} = {}", dialect.placeholder(number)));
+        equal.collect::<Vec<_>>().join(" AND ")
+    };
+    (0..keys).map(one_key).collect::<Vec<_>>().join(" OR ")
+}
