@@ -1,0 +1,32 @@
+//! Drupal's import, rollback and preview, as plans for the engine. This is where a source, a
+//! pipeline, a store and an id map meet in one transaction. It knows no YAML and no SQL dialect.
+//!
+//! ```
+//! let mut registry = mig_core::Registry::default();
+//! mig_migrate::register(&mut registry);
+//! assert!(registry.names::<dyn mig_core::Source>().eq(["embedded_data"]));
+//! ```
+
+mod embedded_data;
+mod identify;
+mod import;
+mod map_cache;
+mod migration;
+mod preview;
+mod rollback;
+mod run;
+mod session;
+mod survey;
+mod target;
+
+pub use import::ImportOptions;
+pub use migration::{Changes, Migration, Migrations, Warn};
+pub use preview::{Outcome, PreviewRow, preview_plan};
+pub use rollback::Removal;
+pub use run::Run;
+pub use survey::Survey;
+
+/// Adds the source `embedded_data`.
+pub fn register(registry: &mut mig_core::Registry) {
+    registry.add("embedded_data", embedded_data::build);
+}

@@ -1,0 +1,80 @@
+use std::sync::Arc;
+
+use mig_core::{Error, Map, Place, Result, Schema, Source, Text};
+use mig_process::{Binding, Pipeline};
+use mig_store::{Property, Store};
+
+/// Takes the warnings that only show once the data is in sight.
+pub type Warn = Arc<dyn Fn(&Error) + Send + Sync>;
+
+/// How a migration tells that an imported row has changed.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Changes {
+    /// It does not: only `--update` processes such a row again.
+    #[default]
+    Ignored,
+    /// By a digest of the row (`track_changes`).
+    Tracked,
+    /// By this property being above the highest value of the last import (`high_water_property`).
+    HighWater(Text),
+}
+
+/// A migration, ready to run.
+pub struct Migration {
+    /// Its id.
+    pub id: Text,
+    /// Where its rows come from.
+    pub source: Arc<dyn Source>,
+    /// Where the source is configured.
+    pub source_place: Place,
+    /// The source's settings, which every row can be asked for.
+    pub settings: Arc<Map>,
+    /// How it notices changed rows.
+    pub changes: Changes,
+    /// What turns a source row into destination properties.
+    pub pipeline: Pipeline,
+    /// Where they go.
+    pub store: Arc<dyn Store>,
+}
+
+/// The migrations that lookups can name.
+pub trait Migrations: Send + Sync {
+    /// The migration with this id, or why it cannot run; `None` if there is none.
+    fn get(&self, id: &str) -> Option<Result<Arc<Migration>>>;
+}
+
+impl Migration {
+    /// Resolves the pipeline's names, warning of each that nothing in the source answers to.
+    pub(crate) fn bind(&self, schema: &Schema, warn: &Warn) -> Binding {
+        let names = self.pipeline.uses().names.iter().filter(|name| !name.in_destination);
+        for name in names.filter(|name| !self.settings.contains_key(&name.head)) {
+            if schema.index_of(&name.head).is_none() {
+                let warning =
+                    Error::config(format!("the source has no `{}`, so this is null", name.head));
+                warn(&warning.at(&name.place).suggest(&name.head, schema.names()));
+            }
+        }
+        self.pipeline.bind(schema.clone().into(), self.settings.clone())
+    }
+
+    /// The source column that `option` names.
+    pub(crate) fn column(&self, schema: &Schema, name: &str, option: &str) -> Result<usize> {
+        schema.index_of(name).ok_or_else(|| {
+            let fields = schema.names().map(|name| format!("`{name}`")).collect::<Vec<_>>();
+            Error::config(format!("`{option}` names `{name}`, which the source does not have"))
+                .with_hint(format!("its fields are {}", fields.join(", ")))
+                .suggest(name, schema.names())
+                .at(&self.source_place)
+        })
+    }
+
+    pub(crate) fn properties(&self) -> Vec<Property> {
+        let read_later = self.pipeline.uses().names.iter().filter(|name| name.in_destination);
+        let property = |name: &str| Property {
+            name: name.into(),
+            place: self.pipeline.place_of(name).cloned().unwrap_or_default(),
+            scratch: name.starts_with('_') || read_later.clone().any(|read| read.head == name),
+        };
+        self.pipeline.properties().map(property).collect()
+    }
+}

@@ -1,0 +1,201 @@
+//! Processing rows without saving anything.
+
+use std::sync::Arc;
+
+use mig_core::{
+    Destination, Ending, Error, ErrorKind, Failure, Level, Lookup, Map, Plan, Result, Row, Rows,
+    Schema, Session, Stub, Text, Value, Writer, Written,
+};
+use mig_idmap::{IdHash, IdMap, IdSet};
+use mig_process::{Binding, Halt};
+use mig_sql::{Connection, Database};
+
+use crate::identify::{Identified, Identify};
+use crate::map_cache::MapCache;
+use crate::{Migration, Migrations, Warn};
+
+/// Stands for the id that an import would give to a stub or to an earlier row.
+const NEW_ID: &str = "<new>";
+
+/// A source row and what an import would make of it.
+#[derive(Debug, Clone)]
+pub struct PreviewRow {
+    /// The source's fields.
+    pub source: Map,
+    /// What became of it.
+    pub outcome: Outcome,
+    /// What plugins such as `log` recorded.
+    pub messages: Vec<String>,
+}
+
+/// What a pipeline made of a row.
+#[derive(Debug, Clone)]
+pub enum Outcome {
+    /// These properties would be saved.
+    Destination(Map),
+    /// It would be skipped, for this reason.
+    Skipped(String),
+    /// It would fail.
+    Error(Error),
+}
+
+type Show = Box<dyn FnMut(PreviewRow) -> Result<()> + Send>;
+
+/// The plan that hands `show` the first `limit` rows, or all. Lookups read the maps in `database`.
+pub fn preview_plan(
+    migration: Arc<Migration>,
+    others: Arc<dyn Migrations>,
+    database: Database,
+    limit: Option<u64>,
+    warn: Warn,
+    show: Show,
+) -> Plan {
+    let mut plan = Plan::new(&*migration.id);
+    let source = plan.source(migration.source.clone());
+    let identified =
+        plan.step([source], Identify { migration: migration.clone(), only: None, digests: false });
+    plan.destination(identified, Preview { migration, others, database, limit, warn, show });
+    plan
+}
+
+struct Preview {
+    migration: Arc<Migration>,
+    others: Arc<dyn Migrations>,
+    database: Database,
+    limit: Option<u64>,
+    warn: Warn,
+    show: Show,
+}
+
+struct Previewer {
+    session: DiscardingSession,
+    schema: Schema,
+    binding: Binding,
+    remaining: u64,
+    show: Show,
+}
+
+/// Reads the real maps, and only pretends to add to them.
+struct DiscardingSession {
+    migration: Arc<Migration>,
+    others: Arc<dyn Migrations>,
+    db: Option<Box<dyn Connection>>,
+    maps: Vec<(Text, IdMap)>,
+    shown: IdSet,
+    messages: Vec<String>,
+}
+
+impl Destination for Preview {
+    fn open(self: Box<Self>, schema: &Arc<Schema>) -> Result<Box<dyn Writer>> {
+        let Self { migration, others, database, limit, warn, show } = *self;
+        let schema = Identified::source_schema(schema);
+        let lookups = &migration.pipeline.uses().lookups;
+        let mut db = if lookups.is_empty() { None } else { database.connect_if_exists()? };
+        let mut maps = Vec::new();
+        if let Some(db) = &mut db {
+            for (id, _) in lookups {
+                maps.extend(IdMap::open(&mut **db, id)?.map(|map| (id.clone(), map)));
+            }
+        }
+        let binding = migration.bind(&schema, &warn);
+        let (shown, messages) = Default::default();
+        let session = DiscardingSession { migration, others, db, maps, shown, messages };
+        Ok(Box::new(Previewer {
+            session,
+            schema,
+            binding,
+            remaining: limit.unwrap_or(u64::MAX),
+            show,
+        }))
+    }
+}
+
+impl Previewer {
+    fn show(&mut self, row: Row<'_>, outcome: Outcome, written: &mut Written) -> Result<()> {
+        match &outcome {
+            Outcome::Destination(_) => written.tally.unchanged += 1,
+            Outcome::Skipped(_) => written.tally.skipped += 1,
+            Outcome::Error(cause) => written.fail(Failure::new(row, None, cause.clone())),
+        }
+        self.remaining -= 1;
+        let source = self.schema.names().map(Text::from).zip(row.values.iter().cloned()).collect();
+        let messages = std::mem::take(&mut self.session.messages);
+        (self.show)(PreviewRow { source, outcome, messages })
+    }
+}
+
+impl Writer for Previewer {
+    fn write(&mut self, rows: Rows<'_>) -> Result<Written> {
+        let migration = self.session.migration.clone();
+        let looks_at_itself =
+            migration.pipeline.uses().lookups.iter().any(|(id, _)| *id == migration.id);
+        let (mut written, mut values) = (Written::default(), Vec::new());
+        for row in rows.iter().take(self.remaining.try_into().unwrap_or(usize::MAX)) {
+            let Identified { values: source, hash, .. } = Identified::new(row);
+            let outcome =
+                match migration.pipeline.run(&self.binding, source, &mut self.session, &mut values)
+                {
+                    Ok(()) | Err(Halt::Stop) => {
+                        Outcome::Destination(migration.pipeline.to_map(&mut values))
+                    }
+                    Err(Halt::Skip(why)) => {
+                        Outcome::Skipped(why.unwrap_or("a step skipped the row".into()))
+                    }
+                    Err(Halt::Fail(cause)) if cause.kind() == ErrorKind::Row => {
+                        Outcome::Error(cause)
+                    }
+                    Err(Halt::Fail(error)) => return Err(error),
+                };
+            if let (Some(hash), Outcome::Destination(_), true) = (hash, &outcome, looks_at_itself) {
+                self.session.shown.insert(hash)?;
+            }
+            self.show(row, outcome, &mut written)?;
+        }
+        Ok(written)
+    }
+
+    fn reject(&mut self, row: Row<'_>, cause: Error) -> Result<Written> {
+        let mut written = Written::default();
+        self.show(row, Outcome::Error(cause), &mut written).map(|()| written)
+    }
+
+    fn is_full(&self) -> bool {
+        self.remaining == 0
+    }
+
+    fn finish(self: Box<Self>, _: Ending) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Session for DiscardingSession {
+    fn migration(&self) -> &str {
+        &self.migration.id
+    }
+
+    fn lookup(&mut self, migration: &str, source_id: &[Value]) -> Result<Lookup> {
+        let map = self.maps.iter().find(|(id, _)| id == migration);
+        let stored = match (map, &mut self.db) {
+            (Some((_, map)), Some(db)) => MapCache::new(map).lookup(&mut **db, source_id)?,
+            _ => Lookup::Missing,
+        };
+        let may_be_new = !matches!(stored, Lookup::Found(_)) && migration == self.migration.id;
+        if may_be_new && self.shown.contains(IdHash::of(source_id)?)? {
+            return Ok(Lookup::Found(vec![NEW_ID.into()]));
+        }
+        Ok(stored)
+    }
+
+    fn stub(&mut self, migration: &str, _: &[Value]) -> Result<Stub> {
+        let target = self.others.get(migration).transpose();
+        let target = target.map_err(|error| error.with_kind(ErrorKind::Row))?;
+        Ok(match target.map_or(0, |target| target.store.id_columns().len()) {
+            0 => Stub::Impossible,
+            parts => Stub::Created(vec![NEW_ID.into(); parts]),
+        })
+    }
+
+    fn message(&mut self, _: Level, text: String) {
+        self.messages.push(text);
+    }
+}

@@ -1,0 +1,215 @@
+//! One batch's view of the destination, shared by its pipelines, stores and id maps.
+
+use mig_core::{Error, ErrorKind, Level, Lookup, Result, Session, Stub, Tally, Value};
+use mig_idmap::{IdHash, MapEntry, NewMessage, RowStatus};
+use mig_process::Halt;
+use mig_sql::Connection;
+use mig_store::{Pending, Role, Saver, Ticket};
+
+use crate::map_cache::MapCache;
+use crate::target::Target;
+
+/// How many stubs may wait on each other, as when each stub's pipeline asks for a further one.
+const MOST_NESTED_STUBS: usize = 16;
+
+/// The index of the running migration among the targets.
+pub(crate) const RUNNING: usize = 0;
+
+/// A map entry within a session: a target, and a slot in its cache.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct At {
+    pub target: usize,
+    pub slot: usize,
+}
+
+/// A saved row whose outcome is known only after the flush.
+struct Unsettled {
+    at: At,
+    ticket: Option<Ticket>,
+    was_saved_before: bool,
+    is_stub: bool,
+}
+
+pub(crate) struct BatchSession<'a> {
+    pub db: &'a mut dyn Connection,
+    /// While set, lookups only note what they want, and nothing is made or recorded.
+    pub rehearsing: bool,
+    /// The row being processed, then each stub that it is waiting for.
+    pub processing: Vec<At>,
+    targets: &'a [Target],
+    maps: Vec<Option<MapCache<'a>>>,
+    messages: Vec<Vec<NewMessage>>,
+    pending: Pending,
+    unsettled: Vec<Unsettled>,
+}
+
+impl<'a> BatchSession<'a> {
+    pub(crate) fn new(db: &'a mut dyn Connection, targets: &'a [Target], rows: usize) -> Self {
+        Self {
+            db,
+            rehearsing: false,
+            processing: Vec::new(),
+            targets,
+            maps: targets.iter().map(|target| target.map.as_ref().map(MapCache::new)).collect(),
+            messages: vec![Vec::new(); targets.len()],
+            pending: Pending::new(rows),
+            unsettled: Vec::with_capacity(rows),
+        }
+    }
+
+    pub(crate) fn map(&mut self, target: usize) -> &mut MapCache<'a> {
+        self.maps[target].as_mut().expect("a migration that is written to has a map")
+    }
+
+    /// Fetches every id that was wanted, of all maps.
+    pub(crate) fn fetch(&mut self) -> Result<()> {
+        self.maps.iter_mut().flatten().try_for_each(|map| map.fetch(self.db))
+    }
+
+    /// Sets a row's status. Its destination id stays, so a row that now fails can still be undone.
+    pub(crate) fn set_status(&mut self, at: At, status: RowStatus) -> &mut MapEntry {
+        let slot = &mut self.map(at.target).slots[at.slot];
+        slot.changed = true;
+        let entry = slot.entry.get_or_insert_default();
+        entry.status = status;
+        entry
+    }
+
+    pub(crate) fn add_message(
+        &mut self,
+        target: usize,
+        hash: Option<IdHash>,
+        level: Level,
+        text: String,
+    ) {
+        self.messages[target].push(NewMessage { hash, level, text });
+    }
+
+    /// Hands a processed row or stub to its store, and records it in the map.
+    pub(crate) fn save(
+        &mut self,
+        at: At,
+        saver: &dyn Saver,
+        values: &mut [Value],
+        is_stub: bool,
+    ) -> Result<()> {
+        let map = self.maps[at.target].as_ref().expect("a migration that is written to has a map");
+        let before = map.slots[at.slot].entry.as_ref();
+        let previous = before.map_or(&[][..], |entry| &entry.destination);
+        // The `null` destination gives no ids, so there only the status tells.
+        let was_saved_before = !previous.is_empty()
+            || (map.map.destination_columns().is_empty()
+                && before.is_some_and(|it| {
+                    matches!(it.status, RowStatus::Imported | RowStatus::NeedsUpdate)
+                }));
+        let role = if is_stub { Role::Stub } else { Role::Row(previous) };
+        let saved = saver.save(self.db, &mut self.pending, values, role)?;
+        let status = if is_stub { RowStatus::NeedsUpdate } else { RowStatus::Imported };
+        self.set_status(at, status).destination = saved.id;
+        self.unsettled.push(Unsettled { at, ticket: saved.ticket, was_saved_before, is_stub });
+        if self.targets[at.target].looked_up {
+            self.map(at.target).share_with_prefixes(at.slot)?;
+        }
+        Ok(())
+    }
+
+    /// Writes rows, map entries and messages, and counts the source rows that were saved.
+    pub(crate) fn flush(mut self) -> Result<Tally> {
+        let existed = std::mem::replace(&mut self.pending, Pending::new(0)).flush(self.db)?;
+        let mut tally = Tally::default();
+        for Unsettled { at, ticket, was_saved_before, is_stub } in
+            std::mem::take(&mut self.unsettled)
+        {
+            let was_there = ticket.is_some_and(|ticket| existed.get(ticket));
+            if let Some(entry) = &mut self.map(at.target).slots[at.slot].entry {
+                entry.preserve = was_there && (entry.preserve || !was_saved_before);
+            }
+            let count =
+                if was_there || was_saved_before { &mut tally.updated } else { &mut tally.created };
+            *count += u64::from(!is_stub);
+        }
+        for (cache, messages) in self.maps.into_iter().zip(self.messages) {
+            if let Some(cache) = cache {
+                let map = cache.map;
+                cache.save(self.db)?;
+                map.add_messages(self.db, messages)?;
+            }
+        }
+        Ok(tally)
+    }
+
+    fn target(&self, migration: &str) -> Option<usize> {
+        self.targets.iter().position(|target| target.id == migration)
+    }
+
+    fn make_stub(&mut self, target: usize, id: &[Value]) -> Result<Stub> {
+        let targets = self.targets;
+        let writable = match &targets[target].writable {
+            None => return Ok(Stub::Impossible),
+            Some(Err(error)) => return Err(error.clone().with_kind(ErrorKind::Row)),
+            Some(Ok(writable)) => writable,
+        };
+        let map = self.map(target).map;
+        if map.destination_columns().is_empty() {
+            return Ok(Stub::Impossible);
+        }
+        if id.len() != map.source_columns().len() || id.iter().any(Value::is_null) {
+            return Err(Error::row("it needs a value for every part of the id"));
+        }
+        self.db.dialect().fit_row(&mut id.to_vec(), map.source_columns())?;
+        if let Lookup::Found(destination) = self.lookup(&targets[target].id, id)? {
+            return Ok(Stub::Created(destination));
+        }
+        let at = At { target, slot: self.map(target).want_id(id)? };
+        if self.processing.iter().skip(1).any(|waiting| *waiting == at) {
+            return Ok(Stub::Impossible);
+        }
+        if self.processing.len() > MOST_NESTED_STUBS {
+            return Err(Error::row(format!(
+                "stubs ask for stubs more than {MOST_NESTED_STUBS} deep"
+            )));
+        }
+        let mut values = Vec::new();
+        self.processing.push(at);
+        let processed =
+            writable.migration.pipeline.run(&writable.stub_binding, id, self, &mut values);
+        self.processing.pop();
+        match processed {
+            Err(Halt::Skip(why)) => return Ok(Stub::Skipped(why)),
+            Err(Halt::Fail(error)) => return Err(error),
+            Ok(()) | Err(Halt::Stop) => self.save(at, &*writable.saver, &mut values, true)?,
+        }
+        Ok(Stub::Created(self.set_status(at, RowStatus::NeedsUpdate).destination.clone()))
+    }
+}
+
+impl Session for BatchSession<'_> {
+    fn migration(&self) -> &str {
+        &self.targets[self.processing.last().map_or(RUNNING, |at| at.target)].id
+    }
+
+    fn lookup(&mut self, migration: &str, source_id: &[Value]) -> Result<Lookup> {
+        let Some(map) = self.target(migration).and_then(|target| self.maps[target].as_mut()) else {
+            return Ok(Lookup::Missing);
+        };
+        if self.rehearsing {
+            return map.want_id(source_id).map(|slot| map.answer(slot));
+        }
+        map.lookup(self.db, source_id)
+    }
+
+    fn stub(&mut self, migration: &str, source_id: &[Value]) -> Result<Stub> {
+        let Some(target) = self.target(migration).filter(|_| !self.rehearsing) else {
+            return Ok(Stub::Impossible);
+        };
+        let made = self.make_stub(target, source_id);
+        made.map_err(|error| error.context(format_args!("cannot make a stub in `{migration}`")))
+    }
+
+    fn message(&mut self, level: Level, text: String) {
+        if let Some(&at) = self.processing.last() {
+            let hash = self.map(at.target).slots.get_index(at.slot).map(|(hash, _)| *hash);
+            self.add_message(at.target, hash, level, text);
+        }
+    }
+}

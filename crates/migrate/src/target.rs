@@ -1,0 +1,87 @@
+//! The migrations that an import may touch, opened before its first row: on some engines, making a
+//! table in the middle of a batch would commit it.
+
+use std::sync::Arc;
+
+use mig_core::{ErrorKind, Result, Schema, Text};
+use mig_idmap::IdMap;
+use mig_process::Binding;
+use mig_sql::Connection;
+use mig_store::Saver;
+
+use crate::{Migration, Migrations, Warn};
+
+/// A migration that rows can be saved in.
+pub(crate) struct Writable {
+    pub migration: Arc<Migration>,
+    pub saver: Box<dyn Saver>,
+    /// Its pipeline over a stub's row, which has only the id.
+    pub stub_binding: Binding,
+}
+
+/// A migration that this run reads or writes the map of.
+pub(crate) struct Target {
+    pub id: Text,
+    pub map: Option<IdMap>,
+    /// None if no stub will be asked of it. An error is kept for the first row that needs one.
+    pub writable: Option<Result<Writable>>,
+    /// Whether some lookup names it.
+    pub looked_up: bool,
+}
+
+/// Opens `running`, which comes first in the result, and all that its lookups can reach.
+pub(crate) fn open_targets(
+    db: &mut dyn Connection,
+    running: &Arc<Migration>,
+    others: &dyn Migrations,
+    warn: &Warn,
+) -> Result<Vec<Target>> {
+    let (map, writable) = open_writable(db, running.clone(), warn)?;
+    let id = running.id.clone();
+    let mut targets =
+        vec![Target { id, map: Some(map), writable: Some(Ok(writable)), looked_up: false }];
+    let mut unvisited = vec![running.clone()];
+    while let Some(migration) = unvisited.pop() {
+        let uses = migration.pipeline.uses();
+        for id in uses.lookups.iter().map(|(id, _)| id).chain(&uses.stubs) {
+            let index = targets.iter().position(|target| target.id == id).unwrap_or(targets.len());
+            if index == targets.len() {
+                let map = IdMap::open(db, id)?;
+                map.iter().try_for_each(|map| map.restore_indexes(db))?;
+                targets.push(Target { id: id.clone(), map, writable: None, looked_up: true });
+            }
+            let target = &mut targets[index];
+            target.looked_up = true;
+            if target.writable.is_some() || !uses.stubs.contains(id) {
+                continue;
+            }
+            target.writable = match others.get(id).map(|it| open_writable(db, it?, warn)) {
+                None => None,
+                Some(Err(error)) if error.kind() == ErrorKind::Config => Some(Err(error)),
+                Some(opened) => {
+                    let (map, writable) = opened?;
+                    target.map = Some(map);
+                    unvisited.push(writable.migration.clone());
+                    Some(Ok(writable))
+                }
+            };
+        }
+    }
+    Ok(targets)
+}
+
+fn open_writable(
+    db: &mut dyn Connection,
+    migration: Arc<Migration>,
+    warn: &Warn,
+) -> Result<(IdMap, Writable)> {
+    let Migration { id, source, store, pipeline, settings, .. } = &*migration;
+    mig_idmap::record_destination(db, id, &store.identity())?;
+    let mut warnings = Vec::new();
+    let saver = store.open(db, &migration.properties(), &mut warnings)?;
+    warnings.iter().for_each(&**warn);
+    let map = IdMap::ensure(db, id, &source.key(), &store.id_columns())?;
+    let stub_schema = Schema { loose_names: true, ..Schema::new(source.key()) };
+    let stub_binding = pipeline.bind(stub_schema.into(), settings.clone());
+    Ok((map, Writable { migration, saver, stub_binding }))
+}

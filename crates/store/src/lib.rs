@@ -1,0 +1,99 @@
+//! Drupal's destination plugins: how a processed row is saved and deleted. It knows nothing of id
+//! maps or pipelines.
+//!
+//! A store does not write at once. It leaves its rows in [`Pending`], which a whole batch shares
+//! and flushes in a few bulk calls.
+//!
+//! ```
+//! let mut registry = mig_core::Registry::default();
+//! mig_store::register(&mut registry);
+//! let names: Vec<_> = registry.names::<dyn mig_store::Store>().collect();
+//! assert_eq!(names, ["entity:*", "null", "table"]);
+//! ```
+
+mod entity;
+mod keyed_table;
+mod null;
+mod pending;
+mod shape;
+mod table;
+
+use mig_core::{Column, Error, Place, PluginKind, Registry, Result, Text, Value};
+use mig_sql::Connection;
+
+pub use pending::{Existed, Pending, Ticket};
+pub use shape::Shape;
+
+/// Adds the destinations `entity:*`, `table` and `null`.
+pub fn register(registry: &mut Registry) {
+    registry.add("entity:*", entity::build);
+    registry.add("null", null::build);
+    registry.add("table", table::build);
+}
+
+/// A top-level destination property, which each processed row has a value for.
+#[derive(Debug, Clone)]
+pub struct Property {
+    /// Its name.
+    pub name: Text,
+    /// Where the migration sets it.
+    pub place: Place,
+    /// Whether it may be only a step on the way: its name starts with `_`, or a later step reads it.
+    pub scratch: bool,
+}
+
+/// A destination plugin, configured but not yet connected.
+pub trait Store: Send + Sync {
+    /// Where its rows go, such as ``table `node` ``. It is stored, to notice a changed destination.
+    fn identity(&self) -> String;
+
+    /// The parts of a destination id. With none, nothing can be looked up or stubbed.
+    fn id_columns(&self) -> Vec<Column>;
+
+    /// Makes or checks its tables for rows of these properties. A transaction is open.
+    fn open(
+        &self,
+        db: &mut dyn Connection,
+        properties: &[Property],
+        warnings: &mut Vec<Error>,
+    ) -> Result<Box<dyn Saver>>;
+
+    /// Deletes the rows with these ids, given part after part. Rows that have gone are no error.
+    fn delete(&self, db: &mut dyn Connection, ids: &[Value]) -> Result<()>;
+}
+
+impl PluginKind for dyn Store {
+    const NAME: &str = "destination plugin";
+}
+
+/// An open [`Store`].
+pub trait Saver: Send {
+    /// Saves a row, taking its values.
+    ///
+    /// After a `Row` error nothing of the row is in `pending`, and no id is used up.
+    fn save(
+        &self,
+        db: &mut dyn Connection,
+        pending: &mut Pending,
+        values: &mut [Value],
+        role: Role<'_>,
+    ) -> Result<Saved>;
+}
+
+/// What a row is being saved as.
+#[derive(Debug, Clone, Copy)]
+pub enum Role<'a> {
+    /// A source row, with the id that it got before, or an empty one.
+    Row(&'a [Value]),
+    /// A placeholder for a row that is still to come.
+    Stub,
+}
+
+/// A row that is waiting in [`Pending`].
+#[derive(Debug)]
+pub struct Saved {
+    /// The parts of its destination id.
+    pub id: Vec<Value>,
+    /// Finds out, after the flush, whether it was there already. None if it surely was not.
+    pub ticket: Option<Ticket>,
+}
