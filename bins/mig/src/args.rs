@@ -1,0 +1,292 @@
+//! The flags. Those of drush and of migrate_tools are both taken, so that scripts keep working.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+use mig_app::{IdList, Selection, Settings};
+
+use crate::listing::Format;
+
+/// Runs Drupal Migrate YAML without PHP.
+#[derive(Parser)]
+#[command(name = "mig", version)]
+pub struct Args {
+    #[command(flatten)]
+    pub options: Options,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options for every command (or in DIR/mig.toml)")]
+pub struct Options {
+    /// The folder to search for migrations
+    #[arg(short = 'C', global = true, value_name = "DIR", default_value = ".")]
+    pub folder: PathBuf,
+    /// The destination database, which also holds the id maps [default: DIR/mig.sqlite]
+    #[arg(long, global = true, value_name = "URL", env = "MIG_DB", hide_env_values = true)]
+    db: Option<String>,
+    /// What public:// means [default: DIR/files]
+    #[arg(long, global = true, value_name = "DIR")]
+    files: Option<PathBuf>,
+    /// What private:// or another scheme means
+    #[arg(long, global = true, value_name = "NAME=DIR", value_parser = Pair)]
+    stream: Vec<(String, String)>,
+    /// What a relative path in a migration starts from [default: the web root, else DIR]
+    #[arg(long, global = true, value_name = "DIR")]
+    root: Option<PathBuf>,
+    /// Rewrite another machine's paths
+    #[arg(long, global = true, value_name = "FROM=TO", value_parser = Pair)]
+    map_path: Vec<(String, String)>,
+    /// A database that a source names by its key; also MIG_CONNECTION_<NAME>
+    #[arg(long, global = true, value_name = "NAME=URL", value_parser = Pair)]
+    connection: Vec<(String, String)>,
+    /// PHP's default time zone [default: UTC]
+    #[arg(long, global = true, value_name = "ZONE")]
+    timezone: Option<String>,
+    /// Where copies of a migration differ, use the one under this folder
+    #[arg(long, global = true, value_name = "DIR")]
+    config_dir: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// How to print results
+    #[arg(long, global = true, value_enum, default_value_t)]
+    format: Format,
+    /// Show no progress
+    #[arg(long, global = true, alias = "skip-progress-bar")]
+    pub no_progress: bool,
+    /// Has no effect: nothing asks for confirmation
+    #[arg(short, long, global = true, hide = true)]
+    yes: bool,
+}
+
+impl Options {
+    pub fn format(&self) -> Format {
+        if self.json { Format::Json } else { self.format }
+    }
+
+    pub fn settings(&self, reread: bool) -> Settings {
+        let from_environment = std::env::vars_os().filter_map(|(name, url)| {
+            Some((
+                name.to_str()?.strip_prefix("MIG_CONNECTION_")?.to_lowercase(),
+                url.into_string().ok()?,
+            ))
+        });
+        Settings {
+            db: self.db.clone(),
+            files: self.files.clone(),
+            stream: self
+                .stream
+                .iter()
+                .map(|(name, folder)| (name.clone(), folder.into()))
+                .collect(),
+            root: self.root.clone(),
+            map_path: self.map_path.iter().cloned().collect(),
+            connection: from_environment.chain(self.connection.iter().cloned()).collect(),
+            timezone: self.timezone.clone(),
+            config_dir: self.config_dir.clone(),
+            reread,
+        }
+    }
+}
+
+/// Reads `NAME=VALUE`. Unlike clap's own errors, its error does not repeat what may be a password.
+#[derive(Clone)]
+struct Pair;
+
+impl clap::builder::TypedValueParser for Pair {
+    type Value = (String, String);
+
+    fn parse_ref(
+        &self,
+        _: &clap::Command,
+        flag: Option<&clap::Arg>,
+        text: &std::ffi::OsStr,
+    ) -> Result<Self::Value, clap::Error> {
+        let pair = text
+            .to_str()
+            .and_then(|text| text.split_once('='))
+            .filter(|(name, _)| !name.is_empty());
+        pair.map(|(name, value)| (name.into(), value.into())).ok_or_else(|| {
+            let flag = flag.map(ToString::to_string).unwrap_or_default();
+            clap::Error::raw(
+                clap::error::ErrorKind::InvalidValue,
+                format!("`{flag}` needs a name, `=` and a value\n"),
+            )
+        })
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List migrations and how far each has got
+    #[command(visible_alias = "ms", aliases = ["migrate:status", "migrate-status"])]
+    Status(Status),
+    /// Import rows that are new, failed or marked for update
+    #[command(visible_alias = "mim", aliases = ["migrate:import", "migrate-import"])]
+    Import(Import),
+    /// Delete what an import created
+    #[command(visible_alias = "mr", aliases = ["migrate:rollback", "migrate-rollback"])]
+    Rollback(Run),
+    /// Make a migration idle after a drush run that died
+    #[command(visible_alias = "mrs", aliases = ["migrate:reset-status", "migrate-reset-status"])]
+    ResetStatus(One),
+    /// Ask a running migration to stop after its batch
+    #[command(visible_alias = "mst", aliases = ["migrate:stop", "migrate-stop"])]
+    Stop(One),
+    /// Show why rows failed or were skipped
+    #[command(visible_alias = "mmsg", aliases = ["migrate:messages", "migrate-messages"])]
+    Messages(Messages),
+    /// List the fields of a migration's source
+    #[command(visible_alias = "mfs", aliases = ["migrate:fields-source", "migrate-fields-source"])]
+    FieldsSource(One),
+    /// Show which migrations depend on which
+    #[command(aliases = ["migrate:tree", "migrate-tree"])]
+    Tree(Chosen),
+    /// Show rows before and after processing, and write nothing
+    #[command(alias = "migrate:preview")]
+    Preview(Preview),
+    /// List every problem in the migration files, without connecting
+    #[command(alias = "migrate:check")]
+    Check {
+        /// Migration ids, files or folders [default: all]
+        names: Vec<String>,
+    },
+}
+
+impl Command {
+    /// `--sync` reads a source for its ids first.
+    pub fn reads_sources_twice(&self) -> bool {
+        matches!(self, Self::Import(import) if import.sync)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct One {
+    /// The migration's id
+    pub id: String,
+}
+
+#[derive(clap::Args)]
+pub struct Chosen {
+    /// Migration ids, with commas or spaces between them
+    #[arg(value_delimiter = ',')]
+    ids: Vec<String>,
+    /// Only migrations in these groups
+    #[arg(long, value_delimiter = ',')]
+    group: Vec<String>,
+    /// Only migrations with one of these tags
+    #[arg(long, value_delimiter = ',')]
+    tag: Vec<String>,
+}
+
+impl Chosen {
+    pub fn selection(&self) -> Selection {
+        let trimmed = |names: &[String]| names.iter().map(|name| name.trim().to_owned()).collect();
+        Selection {
+            ids: trimmed(&self.ids),
+            groups: trimmed(&self.group),
+            tags: trimmed(&self.tag),
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Rows {
+    /// Only the rows with these source ids, as in 1,2 or north:1,south:2
+    #[arg(long, value_delimiter = ',', value_name = "IDS", allow_negative_numbers = true)]
+    idlist: Vec<String>,
+    /// What is between the parts of an id in --idlist
+    #[arg(long, default_value = ":", value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    idlist_delimiter: String,
+}
+
+impl Rows {
+    pub fn idlist(&self) -> Option<IdList> {
+        let list = IdList { ids: self.idlist.clone(), delimiter: self.idlist_delimiter.clone() };
+        (!list.ids.is_empty()).then_some(list)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Status {
+    #[command(flatten)]
+    pub chosen: Chosen,
+    /// Only these columns
+    #[arg(long, value_delimiter = ',')]
+    pub fields: Vec<String>,
+    /// Only this column, as bare lines
+    #[arg(long, conflicts_with = "fields")]
+    pub field: Option<String>,
+    /// Only the ids, without reading any source
+    #[arg(long)]
+    pub names_only: bool,
+    /// Has no effect: a migration with a problem never hides the others
+    #[arg(long, hide = true)]
+    continue_on_failure: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub chosen: Chosen,
+    /// Every migration
+    #[arg(long)]
+    pub all: bool,
+    #[command(flatten)]
+    pub rows: Rows,
+    /// Go on to the next migration after one that fails
+    #[arg(long)]
+    pub continue_on_failure: bool,
+    /// Has no effect: progress is shown by time
+    #[arg(long, hide = true)]
+    feedback: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Import {
+    #[command(flatten)]
+    pub run: Run,
+    /// Process imported rows again
+    #[arg(long)]
+    pub update: bool,
+    /// First remove the imported rows that the source no longer has
+    #[arg(long, visible_alias = "delete")]
+    pub sync: bool,
+    /// Stop after processing this many rows
+    #[arg(long, value_name = "N")]
+    pub limit: Option<u64>,
+    /// Run even if a required migration has not
+    #[arg(long)]
+    pub force: bool,
+    /// Run the required migrations first
+    #[arg(long)]
+    pub execute_dependencies: bool,
+    /// Has no effect
+    #[arg(long, hide = true)]
+    timestamp: bool,
+    /// Has no effect: the summary always has the total
+    #[arg(long, hide = true)]
+    total: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Messages {
+    /// The migration's id
+    pub id: String,
+    #[command(flatten)]
+    pub rows: Rows,
+    /// Print CSV
+    #[arg(long)]
+    pub csv: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Preview {
+    /// The migration's id
+    pub id: String,
+    /// How many rows to show; 0 for all
+    #[arg(long, default_value_t = 10, value_name = "N")]
+    pub limit: u64,
+}

@@ -1,0 +1,55 @@
+//! The operations of `mig` (status, import, rollback, …) and its default registry, for its command
+//! line and for programs. It prints nothing: results are returned, and progress is the engine's.
+//!
+//! ```
+//! use mig_app::{ImportRequest, Project, Selection, Settings};
+//!
+//! let folder = tempfile::tempdir()?;
+//! std::fs::write(folder.path().join("colours.yml"), "
+//! id: colours
+//! source: {plugin: embedded_data, data_rows: [{name: red}], ids: {name: {type: string}}}
+//! process: {name: name}
+//! destination: {plugin: 'entity:taxonomy_term'}
+//! ")?;
+//! let project = Project::open(folder.path(), Settings::default(), mig_app::registry(), Default::default())?;
+//! let outcomes = project.import(&Selection::all(), &ImportRequest::default(), |_| {})?;
+//! assert_eq!(outcomes[0].imported.as_ref().unwrap().tally.created, 1);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod check;
+mod dependencies;
+mod inspect;
+mod project;
+mod run;
+mod selection;
+mod settings;
+mod status;
+mod web_root;
+
+use std::sync::Arc;
+
+pub use check::Findings;
+pub use mig_idmap::{Activity, Message, id_text};
+pub use mig_migrate::{Outcome as RowOutcome, PreviewRow};
+pub use mig_spec_drupal::Definition;
+pub use project::Project;
+pub use run::{ImportRequest, Outcome};
+pub use selection::{IdList, Selection};
+pub use settings::Settings;
+pub use status::Status;
+
+/// Every plugin and driver that ships with `mig`. Add your own to it.
+pub fn registry() -> mig_core::Registry {
+    let mut registry = mig_core::Registry::default();
+    mig_fetch_file::register(&mut registry);
+    mig_fetch_http::register(&mut registry);
+    mig_format_csv::register(&mut registry);
+    mig_format_json::register(&mut registry);
+    mig_migrate::register(&mut registry);
+    mig_process::register(&mut registry);
+    mig_source_url::register(&mut registry);
+    mig_store::register(&mut registry);
+    registry.provide(mig_sql::Drivers(vec![Arc::new(mig_driver_sqlite::Sqlite)]));
+    registry
+}

@@ -1,0 +1,125 @@
+//! A folder of migrations, with its settings.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use mig_core::{Error, Registry, Result, Text};
+use mig_engine::{Engine, Event};
+use mig_fetch_file::Paths;
+use mig_migrate::{Migration, Migrations, Warn};
+use mig_php::Timezone;
+use mig_spec_drupal::{Catalog, Definition, Lowered};
+use mig_sql::{Database, Drivers};
+
+use crate::Settings;
+use crate::settings::sqlite_url;
+use crate::web_root::{enclosing_modules, find_web_root};
+
+/// The migrations under a folder, as they were when it was opened.
+pub struct Project {
+    pub(crate) library: Arc<Library>,
+    pub(crate) database: Database,
+    pub(crate) engine: Engine,
+}
+
+/// Every definition, each lowered when it is first needed.
+pub(crate) struct Library {
+    pub registry: Registry,
+    pub entries: BTreeMap<Text, (Definition, OnceLock<Lowered>)>,
+}
+
+impl Project {
+    /// Reads the migrations under `folder`. What `settings` leaves out comes from its `mig.toml`.
+    pub fn open(
+        folder: &Path,
+        settings: Settings,
+        mut registry: Registry,
+        engine: Engine,
+    ) -> Result<Self> {
+        let settings = settings.or_from_file(folder)?;
+        let Catalog { definitions, modules, warnings } =
+            Catalog::load(folder, settings.config_dir.as_deref())?;
+        warnings.iter().for_each(|warning| engine.emit(Event::Warning(warning)));
+        let mut streams = settings.stream;
+        let public = settings.files.or_else(|| streams.remove("public"));
+        streams.insert("public".into(), public.unwrap_or_else(|| folder.join("files")));
+        registry.provide(Paths {
+            root: settings.root.or_else(|| find_web_root(folder)).unwrap_or_else(|| folder.into()),
+            project: folder.into(),
+            streams,
+            modules: enclosing_modules(folder).chain(modules).collect(),
+            rewrites: settings.map_path.into_iter().rev().collect(),
+        });
+        if let Some(name) = &settings.timezone {
+            registry.provide(
+                Timezone::parse(name)
+                    .map_err(|error| error.with_kind(mig_core::ErrorKind::Config))?,
+            );
+        }
+        registry.provide(mig_source_url::Reread(settings.reread));
+        let url = settings.db.unwrap_or_else(|| sqlite_url(&folder.join("mig.sqlite")));
+        let database = registry.service::<Drivers>().require(&url)?;
+        let entries = definitions.into_iter().map(|(id, it)| (id, (it, OnceLock::new()))).collect();
+        Ok(Self { library: Arc::new(Library { registry, entries }), database, engine })
+    }
+
+    /// Every migration that is not turned off, by id.
+    pub fn definitions(&self) -> impl Iterator<Item = &Definition> {
+        self.library.entries.values().map(|(definition, _)| definition).filter(|it| it.enabled)
+    }
+
+    /// The migration with this id. As in drush, case does not matter.
+    pub fn definition(&self, id: &str) -> Result<&Definition> {
+        let all = || self.library.entries.values().map(|(definition, _)| definition);
+        match all()
+            .find(|it| it.id == id)
+            .or_else(|| all().find(|it| it.id.eq_ignore_ascii_case(id)))
+        {
+            Some(definition) if definition.enabled => Ok(definition),
+            Some(_) => {
+                Err(Error::fatal(format!("the migration `{id}` is turned off by `status: false`")))
+            }
+            None => Err(Error::fatal(format!("there is no migration `{id}`"))
+                .with_hint("`mig status` lists those under the -C folder")
+                .suggest(id, self.definitions().map(|it| it.id.as_str()))),
+        }
+    }
+
+    /// The time zone that dates are read and shown in.
+    pub fn timezone(&self) -> jiff::tz::TimeZone {
+        self.library.registry.service::<Timezone>().rules().clone()
+    }
+
+    pub(crate) fn lowered(&self, definition: &Definition) -> &Lowered {
+        self.library.lowered(&definition.id).expect("the definition is this project's")
+    }
+
+    /// The runnable migration, after reporting its warnings; else every reason why there is none.
+    pub(crate) fn runnable(&self, definition: &Definition) -> Result<Arc<Migration>, Vec<Error>> {
+        let lowered = self.lowered(definition);
+        self.warnings(definition)
+            .iter()
+            .for_each(|warning| self.engine.emit(Event::Warning(warning)));
+        lowered.migration.clone().map_err(|_| lowered.errors.clone())
+    }
+
+    pub(crate) fn warn(&self) -> Warn {
+        let engine = self.engine.clone();
+        Arc::new(move |warning| engine.emit(Event::Warning(warning)))
+    }
+}
+
+impl Library {
+    fn lowered(&self, id: &str) -> Option<&Lowered> {
+        let (definition, lowered) =
+            self.entries.get(id).filter(|(definition, _)| definition.enabled)?;
+        Some(lowered.get_or_init(|| definition.lower(&self.registry)))
+    }
+}
+
+impl Migrations for Library {
+    fn get(&self, id: &str) -> Option<Result<Arc<Migration>>> {
+        Some(self.lowered(id)?.migration.clone())
+    }
+}

@@ -1,0 +1,81 @@
+//! The options that apply to every command, from the command line and from `mig.toml`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use mig_core::{Document, Error, Place, Result};
+use serde::Deserialize;
+
+const FILE_NAME: &str = "mig.toml";
+
+/// Where a project's data and state are. In `mig.toml`, the keys are named as the flags are.
+#[derive(Default, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Settings {
+    /// The destination database; `mig.sqlite` in the project by default.
+    pub db: Option<String>,
+    /// What `public://` means; `files` in the project by default.
+    pub files: Option<PathBuf>,
+    /// What other schemes mean.
+    pub stream: BTreeMap<String, PathBuf>,
+    /// What a relative path starts from; the Drupal web root, else the project, by default.
+    pub root: Option<PathBuf>,
+    /// Another machine's paths, and what each is here.
+    #[serde(alias = "map_path")]
+    pub map_path: BTreeMap<String, String>,
+    /// Databases that sources may name, by key.
+    pub connection: BTreeMap<String, String>,
+    /// PHP's default time zone; UTC by default.
+    pub timezone: Option<String>,
+    /// The folder whose copy of a migration wins where copies differ.
+    #[serde(alias = "config_dir")]
+    pub config_dir: Option<PathBuf>,
+    /// Whether a source may be read more than once, so that what is downloaded should be kept.
+    #[serde(skip)]
+    pub reread: bool,
+}
+
+impl Settings {
+    /// Fills in what is not set from `folder`'s `mig.toml`, whose paths start from `folder`.
+    pub(crate) fn or_from_file(self, folder: &Path) -> Result<Self> {
+        let file = read(&folder.join(FILE_NAME))?;
+        let place = |path: Option<PathBuf>| path.map(|path| folder.join(path));
+        let streams = file.stream.into_iter().map(|(name, path)| (name, folder.join(path)));
+        let placed_db = |url: String| match url.strip_prefix("sqlite://") {
+            Some(path) => sqlite_url(&folder.join(path)),
+            None => url,
+        };
+        let connections = file.connection.into_iter().map(|(key, url)| (key, placed_db(url)));
+        Ok(Self {
+            db: self.db.or(file.db.map(placed_db)),
+            files: self.files.or(place(file.files)),
+            stream: streams.chain(self.stream).collect(),
+            root: self.root.or(place(file.root)),
+            map_path: file.map_path.into_iter().chain(self.map_path).collect(),
+            connection: connections.chain(self.connection).collect(),
+            timezone: self.timezone.or(file.timezone),
+            config_dir: self.config_dir.or(place(file.config_dir)),
+            reread: self.reread,
+        })
+    }
+}
+
+pub(crate) fn sqlite_url(path: &Path) -> String {
+    format!("sqlite://{}", path.display())
+}
+
+fn read(path: &Path) -> Result<Settings> {
+    let text = match fs::read_to_string(path) {
+        Ok(text) => text,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Settings::default()),
+        Err(error) => {
+            return Err(Error::config(format!("cannot read {}: {error}", path.display())));
+        }
+    };
+    toml::from_str(&text).map_err(|error| {
+        let document = Document { path: path.into(), text: text.clone() }.into();
+        let message = mig_core::redact(error.message());
+        Error::config(message).at(&Place { document, span: error.span().unwrap_or_default() })
+    })
+}
