@@ -1,5 +1,5 @@
 //! Finds and opens the data files that migrations name. It knows where Drupal sites keep files,
-//! but not what is in them.
+//! but not what is in them. [`PartFile`] writes a file resumably.
 //!
 //! ```
 //! use mig_fetch_file::Paths;
@@ -13,13 +13,17 @@
 //! # Ok::<(), mig_core::Error>(())
 //! ```
 
+mod compress;
 mod file;
+mod part;
 mod paths;
 mod spool;
 
 use mig_core::{Build, Fetcher, Registry, Result};
 
+pub use compress::Compression;
 pub use file::open;
+pub use part::PartFile;
 pub use paths::{Paths, is_remote};
 pub use spool::Reread;
 
