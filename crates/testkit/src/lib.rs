@@ -1,0 +1,14 @@
+//! What tests and benchmarks share: real servers on loopback, made-up data, and the built programs.
+//! It is no part of the product.
+//!
+//! ```
+//! let first = mig_testkit::products(1, 7).next().unwrap();
+//! assert_eq!(first.upc.to_string().len(), 12);
+//! ```
+
+mod data;
+mod program;
+pub mod servers;
+
+pub use data::{PRODUCTS_JSON, PRODUCTS_MIGRATION, Product, products, write_products};
+pub use program::{Ran, Sandbox, built};

@@ -1,0 +1,70 @@
+//! Real servers for tests. `cargo xtask` starts each on loopback unless its variable is already
+//! set, and hands the URLs to the tests through those variables.
+
+mod mariadb;
+mod mongodb;
+mod postgres;
+mod process;
+
+use std::ffi::OsString;
+
+use anyhow::{Context, Result};
+pub use mariadb::MARIADB;
+pub use mongodb::MONGODB;
+pub use postgres::POSTGRES;
+pub use process::Home;
+
+/// Every server that the end-to-end tests use.
+pub const ALL: &[&Server] = &[&POSTGRES, &MARIADB, &MONGODB];
+
+/// A kind of server.
+pub struct Server {
+    /// The environment variable that holds its URL.
+    pub variable: &'static str,
+    /// What to install to get it.
+    pub install: &'static str,
+    /// Starts one in `Home`, waits until it answers, and returns its URL.
+    pub start: fn(&mut Home) -> Result<String>,
+}
+
+impl Server {
+    /// Its URL, for a test. A test never skips for want of a server.
+    pub fn url(&self) -> String {
+        let missing =
+            |_| panic!("{} is not set; run the tests with `cargo xtask e2e`", self.variable);
+        std::env::var(self.variable).unwrap_or_else(missing)
+    }
+}
+
+/// Servers that stop when this is dropped.
+#[derive(Default)]
+pub struct Running {
+    /// Each server's variable and URL.
+    pub variables: Vec<(&'static str, OsString)>,
+    homes: Vec<Home>,
+}
+
+impl Running {
+    /// Starts each of `servers` whose variable is not set.
+    pub fn start(servers: &[&Server]) -> Result<Self> {
+        let mut running = Self::default();
+        for Server { variable, install, start } in servers {
+            if let Some(url) = std::env::var_os(variable).filter(|url| !url.is_empty()) {
+                running.variables.push((variable, url));
+                continue;
+            }
+            let mut home = Home::new()?;
+            let advice =
+                || format!("no server for {variable}: set it to one's URL, or install {install}");
+            running.variables.push((variable, start(&mut home).with_context(advice)?.into()));
+            running.homes.push(home);
+        }
+        Ok(running)
+    }
+
+    /// The URL of one of the servers.
+    pub fn url(&self, server: &Server) -> Result<&OsString> {
+        let found = self.variables.iter().find(|(variable, _)| *variable == server.variable);
+        found.map(|(_, url)| url).with_context(|| format!("{} was not started", server.variable))
+    }
+}

@@ -1,0 +1,3 @@
+//! The built programs against real servers. Run them with `cargo xtask e2e`.
+
+mod products;

@@ -1,0 +1,44 @@
+//! Wall time and peak memory of a command.
+
+use std::io::Read;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use wait4::Wait4;
+
+#[derive(Clone, Copy)]
+pub struct Measure {
+    pub seconds: f64,
+    pub megabytes: f64,
+}
+
+impl Measure {
+    /// Runs a command, which must succeed and print `expected`, so that a broken run gives no figure.
+    pub fn of(command: &mut Command, expected: &str) -> Result<Self> {
+        let started = Instant::now();
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::inherit()).spawn()?;
+        let mut output = String::new();
+        child.stdout.take().map(|mut stdout| stdout.read_to_string(&mut output)).transpose()?;
+        let ended = child.wait4()?;
+        let seconds = started.elapsed().as_secs_f64();
+        ensure!(
+            ended.status.success() && output.contains(expected),
+            "{command:?} did not print {expected:?}:\n{output}"
+        );
+        Ok(Self { seconds, megabytes: ended.rusage.maxrss as f64 / 1e6 })
+    }
+
+    /// The shorter time and the larger memory.
+    pub fn best(self, other: Self) -> Self {
+        Self {
+            seconds: self.seconds.min(other.seconds),
+            megabytes: self.megabytes.max(other.megabytes),
+        }
+    }
+}
+
+/// Prints the head of a Markdown table.
+pub fn print_header(columns: &[&str]) {
+    println!("| {} |\n|{}", columns.join(" | "), " --- |".repeat(columns.len()));
+}

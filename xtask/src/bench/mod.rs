@@ -1,0 +1,52 @@
+//! Times the programs beside their limits, in one run on one machine.
+
+mod measure;
+mod products;
+mod ready_made;
+
+use anyhow::Result;
+
+use crate::workspace::{cargo, succeed};
+
+type Benchmark = (&'static str, fn(&Args) -> Result<()>);
+
+const BENCHMARKS: &[Benchmark] = &[("products", products::run)];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only benchmarks whose names hold this
+    #[arg(default_value = "")]
+    filter: String,
+    /// Multiply the size of every input by this
+    #[arg(long, default_value_t = 1.0)]
+    scale: f64,
+    /// Keep the best of this many runs
+    #[arg(long, default_value_t = 3)]
+    runs: u32,
+    /// Time one way of inserting ready-made rows; the products benchmark calls this
+    #[arg(long, hide = true, value_enum)]
+    ready_made: Option<ready_made::Indexes>,
+}
+
+impl Args {
+    fn scaled(&self, rows: u64) -> u64 {
+        (rows as f64 * self.scale) as u64
+    }
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    // The limits are timed by this program, so it must be optimised like the ones it measures.
+    if cfg!(debug_assertions) {
+        succeed(&mut cargo(&["build", "--release", "--workspace", "--bins"]))?;
+        let target = std::env::current_exe()?.with_file_name("../release/xtask");
+        return succeed(std::process::Command::new(target).args(std::env::args_os().skip(1)));
+    }
+    if let Some(indexes) = args.ready_made {
+        return ready_made::run(args.scaled(products::ROWS), indexes);
+    }
+    for (name, benchmark) in BENCHMARKS.iter().filter(|(name, _)| name.contains(&args.filter)) {
+        println!("\n## {name}\n");
+        benchmark(args)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,29 @@
+//! The project's automation, run as `cargo xtask`.
+
+mod bench;
+mod conformance;
+mod e2e;
+mod workspace;
+
+use clap::Parser;
+
+#[derive(Parser)]
+enum Task {
+    /// Run the end-to-end tests on real servers, started here or named by the environment
+    E2e {
+        /// Only tests whose names hold this
+        filter: Option<String>,
+    },
+    /// Run the check scripts in ../shared, and fail if a case that passed before no longer does
+    Conformance(conformance::Args),
+    /// Time the programs beside their limits and their peers
+    Bench(bench::Args),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::E2e { filter } => e2e::run(filter),
+        Task::Conformance(args) => conformance::run(&args),
+        Task::Bench(args) => bench::run(&args),
+    }
+}

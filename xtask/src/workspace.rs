@@ -1,0 +1,52 @@
+//! Where things are, and how they are built.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
+}
+
+/// A file of the reference material, which lies beside the checkout.
+pub fn shared(name: &str) -> Result<PathBuf> {
+    let path = root().with_file_name("shared").join(name);
+    ensure!(
+        path.exists(),
+        "{} is missing; the folder `shared` must lie beside the checkout",
+        path.display()
+    );
+    Ok(path)
+}
+
+/// The Python that has the check scripts' packages: `$PYTHON`, else `python3`.
+pub fn python() -> Command {
+    let mut command = Command::new(std::env::var_os("PYTHON").unwrap_or("python3".into()));
+    command.env("PYTHONDONTWRITEBYTECODE", "1");
+    command
+}
+
+pub fn cargo(arguments: &[&str]) -> Command {
+    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.args(arguments).current_dir(root());
+    // Build scripts that watch these would otherwise rerun at each switch between xtask and cargo.
+    let is_ours =
+        |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_ours)) {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// Builds the programs as `cargo test --workspace` does, so that nothing is compiled twice.
+pub fn build_programs() -> Result<()> {
+    succeed(&mut cargo(&["test", "--workspace", "--no-run", "--quiet"]))
+}
+
+pub fn succeed(command: &mut Command) -> Result<()> {
+    let name = command.get_program().to_string_lossy().into_owned();
+    let status = command.status().with_context(|| format!("cannot run {name}"))?;
+    ensure!(status.success(), "{name} failed: {status}");
+    Ok(())
+}
