@@ -2,7 +2,7 @@
 
 use mig_core::{Decimal, Result, Text, Value};
 use mig_sql::{
-    ColumnDefault, Connection, ForeignKey, Index, Native, Table, TableColumn, TableName,
+    ColumnDefault, Connection, ForeignKey, Index, Listing, Native, Table, TableColumn, TableName,
 };
 
 use crate::dialect::{ENGINE, declared_type};
@@ -28,10 +28,34 @@ pub(crate) fn describe(db: &mut dyn Connection, name: &TableName) -> Result<Opti
         table.columns.iter_mut().filter(is_key).for_each(|it| *it = it.clone().identity());
     }
     table.foreign_keys = foreign_keys(db, &named)?;
+    table.extras.extend(triggers(db, name)?);
+    // No pragma tells of these, so the table's own statement is searched.
+    let sql = "SELECT sql GLOB '*[ ,(][Cc][Hh][Ee][Cc][Kk][ (]*', sql LIKE '% COLLATE %'
+               FROM sqlite_schema WHERE type = 'table' AND name = ? COLLATE NOCASE";
+    let found = db.rows(sql, &named)?.concat().into_iter().zip(["checks", "collations"]);
+    table.extras.extend(found.filter(|(flag, _)| is_set(flag)).map(|(_, what)| what.into()));
+    Ok(Some(table))
+}
+
+pub(crate) fn triggers(db: &mut dyn Connection, table: &TableName) -> Result<Vec<String>> {
     let sql =
         "SELECT name FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE";
-    table.extras.extend(db.rows(sql, &named)?.iter().map(|row| format!("trigger `{}`", row[0])));
-    Ok(Some(table))
+    let rows = db.rows(sql, &[table.name.clone().into()])?;
+    Ok(rows.iter().map(|row| format!("trigger `{}`", row[0])).collect())
+}
+
+pub(crate) fn list(db: &mut dyn Connection) -> Result<Listing> {
+    let sql = r"SELECT name, type FROM pragma_table_list WHERE schema = 'main'
+                AND type <> 'shadow' AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name";
+    let mut listing = Listing::default();
+    for row in db.rows(sql, &[])? {
+        match row[1].as_str() {
+            Some("table") => listing.tables.push(text(&row[0]).as_str().into()),
+            Some("view") => listing.others.push(format!("view `{}`", row[0])),
+            _ => listing.others.push(format!("virtual table `{}`", row[0])),
+        }
+    }
+    Ok(listing)
 }
 
 fn column(row: &[Value]) -> TableColumn {
@@ -51,7 +75,7 @@ fn default(sql: &str) -> Option<ColumnDefault> {
     let quoted = sql.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\''));
     Some(match sql.to_uppercase().as_str() {
         "NULL" => return None,
-        "CURRENT_TIMESTAMP" => ColumnDefault::Now,
+        "CURRENT_TIMESTAMP" | "CURRENT_DATE" | "CURRENT_TIME" => ColumnDefault::Now,
         flag @ ("TRUE" | "FALSE") => ColumnDefault::Literal((flag == "TRUE").into()),
         _ if let Some(inner) = quoted.filter(|inner| !inner.replace("''", "").contains('\'')) => {
             ColumnDefault::Literal(inner.replace("''", "'").into())

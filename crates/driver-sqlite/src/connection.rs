@@ -2,11 +2,14 @@ use std::path::Path;
 use std::time::Duration;
 
 use mig_core::{Error, Result, Value};
-use mig_sql::{Access, Connection, Dialect, EachRow, ForeignKey, RunLock, Table, TableName};
+use mig_sql::{
+    Access, Connection, Dialect, EachRow, ForeignKey, Listing, RunLock, Table, TableColumn,
+    TableName,
+};
 use rusqlite::OpenFlags;
 
 use crate::catalog;
-use crate::dialect::SqliteDialect;
+use crate::dialect::{SqliteDialect, declared_type};
 use crate::locks::Locks;
 use crate::value::{bind, convert, read};
 
@@ -178,5 +181,55 @@ impl Connection for SqliteConnection {
 
     fn try_lock(&mut self, name: &str) -> Result<Option<RunLock>> {
         self.locks.try_lock(name)
+    }
+
+    fn run_script(&mut self, sql: &str) -> Result<()> {
+        self.db.execute_batch(sql).map_err(convert)
+    }
+
+    fn list(&mut self) -> Result<Listing> {
+        catalog::list(self)
+    }
+
+    fn describe_query(&mut self, sql: &str) -> Result<Vec<TableColumn>> {
+        let statement = self.db.prepare(sql).map_err(convert)?;
+        let column = |column: rusqlite::Column<'_>| {
+            let declaration = column.decl_type().unwrap_or_default().to_uppercase();
+            TableColumn::new(column.name(), declared_type(&declaration))
+        };
+        Ok(statement.columns().map(column).collect())
+    }
+
+    fn place(&mut self, table: &TableName) -> Result<Option<String>> {
+        let Some(path) = self.db.path().and_then(|path| std::fs::canonicalize(path).ok()) else {
+            return Ok(None);
+        };
+        let sql = "SELECT name FROM sqlite_schema WHERE name = ? COLLATE NOCASE";
+        let name = (self as &mut dyn Connection).value(sql, &[table.name.clone().into()])?;
+        Ok(name.as_str().map(|name| format!("{}#{name}", path.display())))
+    }
+
+    fn estimate_rows(&mut self, table: &TableName) -> Result<Option<u64>> {
+        let table = self.dialect().table(table);
+        let sql = format!(
+            "SELECT (SELECT max(rowid) FROM {table}) - (SELECT min(rowid) FROM {table}) + 1"
+        );
+        // A view or a table `WITHOUT ROWID` gives an error, and so no estimate.
+        let span = (self as &mut dyn Connection).value(&sql, &[]).unwrap_or_default();
+        Ok(span.as_int().and_then(|span| span.try_into().ok()))
+    }
+
+    fn begin_snapshot(&mut self, _tables: &[TableName]) -> Result<bool> {
+        self.run_script("BEGIN")?;
+        // The snapshot starts with the first read.
+        self.query("SELECT 1 FROM sqlite_schema LIMIT 1", &[], &mut |_| Ok(())).map(|()| true)
+    }
+
+    fn set_foreign_key_checks(&mut self, on: bool) -> Result<()> {
+        self.db.pragma_update(None, "foreign_keys", on).map_err(convert)
+    }
+
+    fn dependants(&mut self, table: &TableName) -> Result<Vec<String>> {
+        catalog::triggers(self, table)
     }
 }

@@ -79,6 +79,27 @@ impl Dialect for SqliteDialect {
     fn row_locator(&self) -> Option<&'static str> {
         Some("rowid")
     }
+
+    fn now(&self, column: &TableColumn) -> String {
+        match column.ty {
+            Type::Date => "CURRENT_DATE",
+            Type::Time(_) => "CURRENT_TIME",
+            _ => "CURRENT_TIMESTAMP",
+        }
+        .into()
+    }
+
+    fn longest_name(&self) -> usize {
+        usize::MAX
+    }
+
+    fn has_one_writer(&self) -> bool {
+        true
+    }
+
+    fn declares_foreign_keys_inline(&self) -> bool {
+        true
+    }
 }
 
 /// Whether the column's affinity turns text that looks like a number into one.

@@ -198,3 +198,12 @@ impl Table {
         Schema::new(self.columns.iter().map(column).collect())
     }
 }
+
+/// What a database holds.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Listing {
+    /// The tables that have rows of their own. Those of the default schema name no schema.
+    pub tables: Vec<TableName>,
+    /// What is not a table, each as a phrase: "view `big_orders`", "routine `total`".
+    pub others: Vec<String>,
+}

@@ -1,6 +1,6 @@
-use mig_core::{Result, Value};
+use mig_core::{Error, Result, Value};
 
-use crate::{Dialect, ForeignKey, Table, TableName, keyed};
+use crate::{Dialect, ForeignKey, Listing, Table, TableColumn, TableName, keyed};
 
 /// Takes each row of a result. It may take the values out.
 pub type EachRow<'a> = &'a mut dyn FnMut(&mut [Value]) -> Result<()>;
@@ -59,7 +59,7 @@ pub trait Connection: Send {
     fn insert(&mut self, into: &Table, values: &[Value]) -> Result<()>;
 
     /// Sets the other columns of the rows whose first `keys` columns match, and returns how many
-    /// rows matched. No key comes twice.
+    /// rows matched. No key comes twice. A server stages the rows and merges them in one statement.
     fn update(&mut self, table: &Table, keys: usize, values: &[Value]) -> Result<u64>;
 
     /// Deletes the rows with these keys, and returns how many there were.
@@ -93,6 +93,115 @@ pub trait Connection: Send {
 
     /// Takes the run lock called `name` in this database, unless someone holds it.
     fn try_lock(&mut self, name: &str) -> Result<Option<RunLock>>;
+
+    /// Runs what a user wrote, which may be several statements.
+    fn run_script(&mut self, sql: &str) -> Result<()> {
+        self.execute(sql, &[]).map(drop)
+    }
+
+    /// The tables of every schema that is not the system's, and what else there is.
+    fn list(&mut self) -> Result<Listing>;
+
+    /// The columns that a query would give, found without reading its rows.
+    fn describe_query(&mut self, sql: &str) -> Result<Vec<TableColumn>>;
+
+    /// Text that is equal for two tables just if they are one, whichever URL led to them.
+    /// None if the table is not there.
+    fn place(&mut self, table: &TableName) -> Result<Option<String>>;
+
+    /// Roughly how many rows a table has, if that is known without counting.
+    fn estimate_rows(&mut self, _table: &TableName) -> Result<Option<u64>> {
+        Ok(None)
+    }
+
+    /// Streams a query by the engine's bulk path. It selects [`Dialect::read_column`] of each of
+    /// `columns`. After an error, the connection is not used again.
+    ///
+    /// A value that [`Value`] has no variant for, such as a zero date, comes as its text, and this
+    /// engine's [`Dialect::fit`] takes that text back.
+    fn scan(&mut self, sql: &str, _columns: &[TableColumn], each: EachRow<'_>) -> Result<()> {
+        self.query(sql, &[], each)
+    }
+
+    /// Starts a transaction in which every read of these tables sees one moment, and says whether
+    /// the engine could. `rollback` ends it.
+    fn begin_snapshot(&mut self, _tables: &[TableName]) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// A token by which other connections can join the open snapshot, where the engine allows it.
+    fn share_snapshot(&mut self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    /// Starts a transaction that sees what the connection that gave `token` sees.
+    fn join_snapshot(&mut self, _token: &str) -> Result<()> {
+        Err(Error::fatal("this engine cannot share a snapshot"))
+    }
+
+    /// Whether a rollback undoes writes to this table.
+    fn can_roll_back(&mut self, _table: &TableName) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// Says whether commits must wait for the disk. Those that do not are still atomic and in
+    /// order, and a later one that does covers them. No transaction is open.
+    fn set_durable(&mut self, _durable: bool) -> Result<()> {
+        Ok(())
+    }
+
+    /// Turns this connection's foreign keys off or on, cascades included, where the engine has such
+    /// a switch. The caller looks for orphans itself. No transaction is open.
+    fn set_foreign_key_checks(&mut self, _on: bool) -> Result<()> {
+        Ok(())
+    }
+
+    /// Deletes every row of a table in the open transaction, keeping other writers out and changing
+    /// no other table. Returns the statements to run once it is filled again.
+    ///
+    /// Foreign key checks are off. An engine without that switch sets aside the keys that point at
+    /// the table, and returns the statements that restore them.
+    fn empty(&mut self, table: &TableName) -> Result<Vec<String>> {
+        let sql = format!("DELETE FROM {}", self.dialect().table(table));
+        self.execute(&sql, &[]).map(|_| Vec::new())
+    }
+
+    /// What [`Connection::swap`] would break or lose, other than indexes and foreign keys, each as
+    /// a phrase: "trigger `audit`", "view `recent`", "a grant to `ann`".
+    fn dependants(&mut self, table: &TableName) -> Result<Vec<String>>;
+
+    /// Drops `table` and gives its name to `new`, of the same schema, as one step. A transaction is
+    /// open where [`Dialect::has_transactional_ddl`].
+    fn swap(&mut self, new: &TableName, table: &TableName) -> Result<()> {
+        let dialect = self.dialect();
+        self.execute(&format!("DROP TABLE {}", dialect.table(table)), &[])?;
+        let (new, name) = (dialect.table(new), dialect.quote(&table.name));
+        self.execute(&format!("ALTER TABLE {new} RENAME TO {name}"), &[]).map(drop)
+    }
+
+    /// Makes a schema unless it is there. Only called where [`Dialect::has_schemas`].
+    fn ensure_schema(&mut self, name: &str) -> Result<()> {
+        let marker = self.dialect().placeholder(1);
+        let sql = format!("SELECT 1 FROM information_schema.schemata WHERE schema_name = {marker}");
+        let mut exists = false;
+        self.query(&sql, &[name.into()], &mut |_| {
+            exists = true;
+            Ok(())
+        })?;
+        let create = format!("CREATE SCHEMA {}", self.dialect().quote(name));
+        if exists { Ok(()) } else { self.run_script(&create) }
+    }
+
+    /// Makes the table's identity columns go on after their highest values, where the engine does
+    /// not see to that by itself.
+    fn advance_identity(&mut self, _table: &Table) -> Result<()> {
+        Ok(())
+    }
+
+    /// Refreshes the planner's statistics.
+    fn analyze(&mut self, table: &TableName) -> Result<()> {
+        self.run_script(&format!("ANALYZE {}", self.dialect().table(table)))
+    }
 }
 
 impl dyn Connection + '_ {

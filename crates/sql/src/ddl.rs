@@ -32,7 +32,7 @@ impl dyn Dialect {
         }
         match &column.default {
             Some(ColumnDefault::Literal(value)) => sql + " DEFAULT " + &self.literal(value),
-            Some(ColumnDefault::Now) => sql + " DEFAULT CURRENT_TIMESTAMP",
+            Some(ColumnDefault::Now) => sql + " DEFAULT " + &self.now(column),
             Some(ColumnDefault::Other(_)) | None => sql,
         }
     }

@@ -30,6 +30,7 @@ pub trait Dialect: Send + Sync {
 
     /// The type of a new column: the narrowest that holds every value of `column.ty` exactly,
     /// with the clause that numbers an identity. `in_key` says that an index will cover it.
+    /// A [`TableColumn::declaration_in`] this engine wins over `column.ty`.
     fn column_type(&self, column: &TableColumn, in_key: bool) -> String;
 
     /// Whether [`Dialect::column_type`] of an identity already makes it the primary key.
@@ -54,6 +55,51 @@ pub trait Dialect: Send + Sync {
     /// The clause that follows `ORDER BY` to keep the first `rows`.
     fn limit(&self, rows: u64) -> String {
         format!("LIMIT {rows}")
+    }
+
+    /// What to select to get a column's exact value: its quoted name, or a cast of that.
+    fn read_column(&self, column: &TableColumn) -> String {
+        self.quote(&column.name)
+    }
+
+    /// The default that gives this column the current date or time.
+    fn now(&self, _column: &TableColumn) -> String {
+        "CURRENT_TIMESTAMP".into()
+    }
+
+    /// The most bytes that a name may have.
+    fn longest_name(&self) -> usize {
+        63
+    }
+
+    /// Whether one database has several schemas.
+    fn has_schemas(&self) -> bool {
+        false
+    }
+
+    /// Whether a rollback undoes `CREATE`, `ALTER` and `DROP`.
+    fn has_transactional_ddl(&self) -> bool {
+        true
+    }
+
+    /// Whether only one connection can write at a time.
+    fn has_one_writer(&self) -> bool {
+        false
+    }
+
+    /// Whether a new table loads faster if its primary key is added afterwards.
+    fn adds_primary_key_last(&self) -> bool {
+        false
+    }
+
+    /// Whether foreign keys can only be declared in `CREATE TABLE`.
+    fn declares_foreign_keys_inline(&self) -> bool {
+        false
+    }
+
+    /// This engine's spelling of a foreign key's action, if it has that action.
+    fn referential_action<'a>(&self, action: &'a str) -> Option<&'a str> {
+        Some(action)
     }
 }
 

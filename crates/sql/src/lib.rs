@@ -15,9 +15,21 @@ mod connection;
 mod database;
 mod ddl;
 mod dialect;
+mod endpoint;
 mod keyed;
+mod load;
+mod runtime;
 
-pub use catalog::{ColumnDefault, ForeignKey, Index, Native, Table, TableColumn, TableName};
+pub use catalog::{
+    ColumnDefault, ForeignKey, Index, Listing, Native, Table, TableColumn, TableName,
+};
 pub use connection::{Connection, EachRow, RunLock};
 pub use database::{Access, Database, Driver, Drivers};
 pub use dialect::Dialect;
+pub use endpoint::{
+    Design, Endpoint, KeyRange, Opener, Openers, Scan, Snapshot, is_outgrown, outgrown,
+};
+pub use load::{Closing, Load, Loader, Mode};
+#[cfg(feature = "runtime")]
+pub use runtime::runtime;
+pub use runtime::{LOCK_TIMEOUT, keep_alive};

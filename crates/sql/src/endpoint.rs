@@ -1,0 +1,173 @@
+//! Any store of tables: a SQL database, MongoDB, a file, a search index.
+
+use std::fmt;
+use std::sync::Arc;
+
+use mig_core::{Error, ErrorKind, Reader, Registry, Result, Text, Value};
+
+use crate::{Database, Listing, Load, Loader, Table, TableColumn, TableName};
+
+/// A store that tables can be read from and loaded into. It shows itself without its password.
+///
+/// Several threads may use it at once, each on another table.
+pub trait Endpoint: fmt::Display + Send + Sync {
+    /// The kind of store, as in [`Native::engine`](crate::Native::engine).
+    fn engine(&self) -> &'static str;
+
+    /// The SQL database that this is, if it is one.
+    fn database(&self) -> Option<&Database> {
+        None
+    }
+
+    /// For a store of one table, such as a file, a name for that table. Such a store ignores the
+    /// names that it is given.
+    fn only_table(&self) -> Option<TableName> {
+        None
+    }
+
+    /// The table that a user means by `text`. Where there are schemas, a dot may name one.
+    fn table_name(&self, text: &str) -> Result<TableName> {
+        Ok(text.into())
+    }
+
+    /// What the store holds.
+    fn list(&self) -> Result<Listing>;
+
+    /// Text that is equal for two tables just if they are one, however their locations are
+    /// spelled. None if the table is not there.
+    fn place(&self, table: &TableName) -> Result<Option<String>>;
+
+    /// Columns that cover every row of a table, if there is one of that name.
+    fn describe(&self, table: &TableName) -> Result<Option<Table>>;
+
+    /// The columns as the first rows suggest them, where [`Endpoint::describe`] reads every row.
+    ///
+    /// A [`Scan`] of them is marked as `guessed`, and must fail with [`outgrown`] at the first row
+    /// that they do not cover. The copy then starts over with the full description.
+    fn guess(&self, _table: &TableName) -> Result<Option<Table>> {
+        Ok(None)
+    }
+
+    /// The columns of a query in the store's own language.
+    fn describe_query(&self, _query: &str) -> Result<Table> {
+        Err(Error::config(format!("{self} cannot be queried")))
+    }
+
+    /// Makes all later reads of these tables see one moment, as far as the store can.
+    fn freeze(&self, _tables: &[TableName]) -> Result<Snapshot> {
+        Ok(Snapshot::None)
+    }
+
+    /// Opens one pass over rows, which have the scan's columns in the scan's order.
+    ///
+    /// An unchanged table must give its rows in the same order each time, or a copy of it cannot
+    /// resume. A value that [`Value`] has no variant for, such as a zero date, comes as its text.
+    fn read(&self, scan: &Scan) -> Result<Box<dyn Reader>>;
+
+    /// What a load would do, found without writing or locking.
+    fn design(&self, load: &Load) -> Result<Design> {
+        Ok(Design { table: load.table.clone(), statements: Vec::new() })
+    }
+
+    /// Converts a value for one of [`Loader::table`]'s columns, or fails its row if it would not
+    /// be stored exactly. The caller has already dealt with nulls in required columns.
+    fn fit(&self, value: &mut Value, column: &TableColumn) -> Result<()> {
+        column.ty.fit(value)
+    }
+
+    /// Whether several tables can be loaded side by side.
+    fn loads_side_by_side(&self) -> bool {
+        true
+    }
+
+    /// Takes the table's run lock and gets ready to load it, creating it if it is not there.
+    ///
+    /// A refusal (a mode that the store lacks, a live run, `Create` on rows that are not this
+    /// load's) is a `Config` error, and leaves nothing written.
+    fn load(&self, load: &Load) -> Result<Box<dyn Loader>>;
+
+    /// Removes the checkpoint of a finished load, and whatever held it if nothing else is there.
+    fn forget(&self, _table: &TableName) -> Result<()> {
+        Ok(())
+    }
+
+    /// The text last given to [`Endpoint::set_mark`] under this name.
+    fn mark(&self, _name: &str) -> Result<Option<String>> {
+        Err(Error::config(format!("{self} cannot remember how far it was brought up to date")))
+    }
+
+    /// Keeps a short text for later runs. The name is 32 hexadecimal digits.
+    fn set_mark(&self, name: &str, _text: &str) -> Result<()> {
+        self.mark(name).map(drop)
+    }
+}
+
+/// Which rows and columns to read.
+#[derive(Debug, Clone, Default)]
+pub struct Scan {
+    /// The table as it was described, perhaps with fewer columns or in another order.
+    pub table: Table,
+    /// Whether that description came from [`Endpoint::guess`].
+    pub guessed: bool,
+    /// A query to read in place of the table.
+    pub query: Option<String>,
+    /// A condition in the store's own language. A store that has none must refuse it.
+    pub filter: Option<String>,
+    /// A column and a value: rows that are below it there are not wanted, but rows with null are.
+    /// The caller checks again, so a store may ignore this.
+    pub since: Option<(Text, Value)>,
+    /// Only these rows, in rising order. It is only ever set for a SQL database.
+    pub range: Option<KeyRange>,
+    /// No more rows than this are wanted. The caller stops by itself, so a store may ignore this.
+    pub limit: Option<u64>,
+}
+
+/// A stretch of an integer key.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct KeyRange {
+    /// The key's column.
+    pub column: Text,
+    /// The highest key that is left out below.
+    pub after: Option<i64>,
+    /// The highest key that is wanted.
+    pub through: Option<i64>,
+}
+
+/// How far reads of several tables see one moment.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Snapshot {
+    /// They do not.
+    None,
+    /// They do, as long as only one is open at a time.
+    OneAtATime,
+    /// They do.
+    Shared,
+}
+
+/// What a [`Load`] would do.
+#[derive(Debug, Clone)]
+pub struct Design {
+    /// What [`Loader::table`] would be.
+    pub table: Table,
+    /// The statements that would make the table.
+    pub statements: Vec<String>,
+}
+
+const OUTGROWN: &str = "a later row does not fit the columns that the first rows suggested";
+
+/// The error that ends a scan whose guessed columns turn out not to cover a row.
+pub fn outgrown() -> Error {
+    Error::transient(OUTGROWN)
+}
+
+/// Whether this error came from [`outgrown`].
+pub fn is_outgrown(error: &Error) -> bool {
+    error.kind() == ErrorKind::Transient && error.message().ends_with(OUTGROWN)
+}
+
+/// Gives the endpoint at a location, if the location is of its kind. It does no I/O.
+pub type Opener = fn(&str, &Registry) -> Option<Result<Arc<dyn Endpoint>>>;
+
+/// The kinds of store other than SQL that a program links, as a [`Registry`] service.
+#[derive(Clone, Default)]
+pub struct Openers(pub Vec<Opener>);
