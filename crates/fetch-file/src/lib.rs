@@ -15,6 +15,7 @@
 
 mod compress;
 mod file;
+mod link;
 mod part;
 mod paths;
 mod spool;
@@ -23,6 +24,7 @@ use mig_core::{Build, Fetcher, Registry, Result};
 
 pub use compress::Compression;
 pub use file::open;
+pub use link::resolve_link;
 pub use part::PartFile;
 pub use paths::{Paths, is_remote};
 pub use spool::Reread;

@@ -1,20 +1,16 @@
 //! From one page's location to another's.
 
-use mig_core::{Error, Reply, Request, Result, redact};
-use mig_fetch_file::is_remote;
+use mig_core::{Error, Reply, Request, Result};
+use mig_fetch_file::{is_remote, resolve_link};
 use url::{Url, form_urlencoded};
 
 /// Where a page was found.
-pub(crate) enum Address {
-    File(String),
-    Web(Reply),
+pub(crate) struct Address<'a> {
+    pub request: &'a Request,
+    pub reply: Option<Reply>,
 }
 
-impl Address {
-    pub fn new(request: &Request, reply: Option<Reply>) -> Self {
-        reply.map_or_else(|| Self::File(request.location.clone()), Self::Web)
-    }
-
+impl Address<'_> {
     /// A text that is the same for every spelling of one URL.
     pub fn identity(location: &str) -> String {
         let Some(url) = Url::parse(location).ok().filter(|_| is_remote(location)) else {
@@ -27,34 +23,16 @@ impl Address {
 
     /// The target of the `Link` header's `rel="next"`.
     pub fn next_link(&self) -> Option<&str> {
-        match self {
-            Self::Web(reply) => reply.next.as_deref(),
-            Self::File(_) => None,
-        }
+        self.reply.as_ref()?.next.as_deref()
     }
 
-    /// Where a link on this page leads. A server's page can never lead to a local file.
+    /// Where a link on this page leads.
     pub fn resolve(&self, link: &str) -> Result<String> {
-        match self {
-            Self::File(_) if link.contains("://") || link.starts_with('/') => Ok(link.into()),
-            Self::File(path) => {
-                let folder = path.trim_end_matches(|character| !matches!(character, '/' | '\\'));
-                Ok(format!("{folder}{link}"))
-            }
-            Self::Web(reply) => {
-                let target = Url::parse(&reply.reached).and_then(|base| base.join(link)).ok();
-                target.map(String::from).filter(|target| is_remote(target)).ok_or_else(|| {
-                    Error::fatal(format!("the link `{}` is not an HTTP URL", redact(link)))
-                })
-            }
-        }
+        resolve_link(self.request, self.reply.as_ref(), link)
     }
 
     fn asked(&self) -> Result<Url> {
-        let url = match self {
-            Self::Web(reply) => Url::parse(&reply.asked).ok(),
-            Self::File(_) => None,
-        };
+        let url = self.reply.as_ref().and_then(|reply| Url::parse(&reply.asked).ok());
         url.ok_or_else(|| Error::fatal("this type of `pager` needs a URL, not a file"))
     }
 

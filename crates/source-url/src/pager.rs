@@ -74,7 +74,7 @@ impl Next {
 
 /// A page that was read.
 pub(crate) struct Visited<'a> {
-    pub address: Address,
+    pub address: Address<'a>,
     pub asked_as: &'a Next,
     pub probed: Vec<Probed>,
     pub items: u64,

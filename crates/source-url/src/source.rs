@@ -17,8 +17,8 @@ use crate::pager::{Next, Pager, PagerOptions, Visited};
 pub(crate) struct Options {
     /// One path or URL, or a list of them, read in order.
     urls: Vec<String>,
-    /// What opens them: `file` or `http`.
-    data_fetcher_plugin: String,
+    /// What opens them: `file` (the default) or `http`.
+    data_fetcher_plugin: Option<String>,
     /// What reads them: `json`, `xml`, `simple_xml` or `soap`.
     data_parser_plugin: String,
     /// The fields of a row.
@@ -32,7 +32,8 @@ pub(crate) struct Options {
 
 pub(crate) fn build(options: Options, build: &mut Build<'_>) -> Result<Box<dyn Source>> {
     let config = build.config();
-    let fetcher = mig_fetch_file::fetcher_for_source(&options.data_fetcher_plugin, build);
+    let fetcher = options.data_fetcher_plugin.as_deref().unwrap_or("file");
+    let fetcher = mig_fetch_file::fetcher_for_source(fetcher, build);
     let fetcher = fetcher.map_err(|error| error.at(config.place_of("data_fetcher_plugin")))?;
     let parser = build.plugin_named::<dyn Parser>(&options.data_parser_plugin, &config);
     let parser = parser.map_err(|error| error.at(config.place_of("data_parser_plugin")))?;
@@ -147,7 +148,8 @@ impl Feed {
         asked_as: &Next,
         out: &mut Emitter<'_>,
     ) -> Result<Vec<Next>> {
-        let (name, address) = (fetched.name.clone(), Address::new(request, fetched.reply.clone()));
+        let (name, address) =
+            (fetched.name.clone(), Address { request, reply: fetched.reply.clone() });
         let probes = self.pager.as_ref().map_or(&[][..], Pager::probes);
         let before = out.emitted();
         let page = Page { fetched, probes, request, fetcher: self.fetcher.as_ref() };

@@ -1,6 +1,9 @@
 //! Ways to log in.
 
 mod basic;
+mod digest;
+mod jwt;
+mod oauth2;
 
 use mig_core::{Build, Config, Error, Map, PluginKind, Registry, Result};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
@@ -25,6 +28,8 @@ impl PluginKind for dyn Authentication {
 
 pub(crate) fn register(registry: &mut Registry) {
     registry.add("basic", basic::build);
+    registry.add("digest", digest::build);
+    registry.add("oauth2", oauth2::build);
 }
 
 /// The plugin that `authentication` or Guzzle's `auth` asks for.

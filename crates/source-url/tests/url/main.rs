@@ -1,5 +1,6 @@
 //! The source with real fetchers and parsers, against a server on loopback.
 
+mod auth;
 mod http;
 mod pagers;
 mod server;
