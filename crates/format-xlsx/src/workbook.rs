@@ -1,0 +1,163 @@
+//! Gives the rows of a sheet.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, Seek};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use calamine::{DataRef, Reader, SheetType, SheetVisible, Sheets};
+use mig_core::{Error, Fetched, Result, Value};
+
+use crate::cell::{self, Cell};
+use crate::column_letters;
+
+/// The number of columns that Excel and LibreOffice allow.
+const MOST_COLUMNS: usize = 16_384;
+
+/// An open workbook. A sheet of an xlsx file streams, though the file's distinct texts are held in
+/// memory. A sheet of any other format is held whole.
+pub struct Workbook {
+    name: String,
+    sheets: Sheets<Arc<File>>,
+    /// Gives the dates and times of xlsx and xls files as their serial numbers.
+    pub serial_dates: bool,
+}
+
+/// A row that has something in it.
+#[derive(Debug, Default)]
+pub struct SheetRow {
+    /// Its number in the sheet, from 1.
+    pub number: u32,
+    /// Its cells from column A to the last that is filled. A whole number is an integer, a date with
+    /// no time of day a date, and a formula its saved result.
+    pub values: Vec<Value>,
+    /// The index of each cell that has no usable value, such as `#DIV/0!`, with the cause.
+    pub faults: Vec<(usize, Error)>,
+}
+
+impl Workbook {
+    /// Opens a workbook, whose format is told from its content.
+    pub fn open(mut fetched: Fetched) -> Result<Self> {
+        let name = fetched.name;
+        // Every format needs to seek, which a fetched stream cannot.
+        let mut file = tempfile::tempfile()?;
+        io::copy(&mut fetched.body, &mut file)
+            .map_err(|error| Error::from(error).context(&name))?;
+        file.rewind()?;
+        let sheets = calamine::open_workbook_auto_from_rs(Arc::new(file)).map_err(|_| {
+            Error::fatal(format!("{name} is not a readable xlsx, xls, xlsb or ods workbook"))
+                .with_hint("it may be cut short, be locked with a password, or be CSV or HTML")
+        })?;
+        Ok(Self { name, sheets, serial_dates: false })
+    }
+
+    /// What messages call it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The name of the sheet that `wanted` means, whatever its case and outer spaces. Without
+    /// one, that of the only visible sheet.
+    pub fn find_sheet(&self, wanted: Option<&str>) -> Result<String> {
+        let all = self.sheets.sheets_metadata();
+        let sheets = || all.iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
+        let fold = |name: &str| name.trim().to_lowercase();
+        let alike: Vec<_> = sheets()
+            .filter(|at| {
+                wanted.map_or(at.visible == SheetVisible::Visible, |it| fold(it) == fold(&at.name))
+            })
+            .collect();
+        let exact = alike.iter().find(|sheet| Some(sheet.name.as_str()) == wanted);
+        if let Some(sheet) = exact.or(alike.first().filter(|_| alike.len() == 1)) {
+            return Ok(sheet.name.clone());
+        }
+        let names: Vec<_> = sheets().map(|sheet| &sheet.name).collect();
+        let cause = wanted.map_or("has several sheets".into(), |it| format!("has no sheet `{it}`"));
+        Err(Error::fatal(format!("{} {cause}", self.name))
+            .with_hint(format!("name one of {names:?}")))
+    }
+
+    /// Gives `on_row` each row that holds more than white space, in order, until it breaks.
+    pub fn read_sheet(
+        &mut self,
+        sheet: &str,
+        on_row: impl FnMut(&mut SheetRow) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        let place = format!("{}, sheet `{sheet}`", self.name);
+        let failed = |cause: &dyn Display| Error::fatal(format!("{place}: {cause}"));
+        let mut rows = Gatherer { row: SheetRow::default(), on_row, is_done: false, place: &place };
+        if let Sheets::Xlsx(book) = &mut self.sheets {
+            let mut cells = book.worksheet_cells_reader(sheet).map_err(|error| failed(&error))?;
+            while !rows.is_done
+                && let Some(at) =
+                    cells.next_cell_with_formula_metadata().map_err(|error| failed(&error))?
+            {
+                let cell = match (at.value, at.formula) {
+                    (DataRef::Empty, Some(_)) => {
+                        Err("holds a formula whose result was never saved".into())
+                    }
+                    (data, _) => cell::from_borrowed(data, self.serial_dates),
+                };
+                rows.add(at.pos.0, at.pos.1 as usize, cell)?;
+            }
+        } else {
+            let range = self.sheets.worksheet_range(sheet).map_err(|error| failed(&error))?;
+            let (top, left) = range.start().unwrap_or_default();
+            for (row, column, data) in range.used_cells() {
+                let cell = cell::from_data(data.clone(), self.serial_dates);
+                rows.add(top + row as u32, left as usize + column, cell)?;
+            }
+        }
+        rows.send()
+    }
+}
+
+/// Turns cells into rows.
+struct Gatherer<'a, F> {
+    row: SheetRow,
+    on_row: F,
+    is_done: bool,
+    place: &'a str,
+}
+
+impl<F: FnMut(&mut SheetRow) -> Result<ControlFlow<()>>> Gatherer<'_, F> {
+    fn add(&mut self, row: u32, column: usize, cell: Cell) -> Result<()> {
+        let number = row.saturating_add(1);
+        if matches!(cell, Ok(Value::Null)) {
+            return Ok(());
+        } else if number < self.row.number || column >= MOST_COLUMNS {
+            return Err(Error::fatal(format!(
+                "{}: row {number} has a cell out of place",
+                self.place
+            )));
+        } else if number > self.row.number {
+            self.send()?;
+            self.row.number = number;
+        }
+        let SheetRow { values, faults, .. } = &mut self.row;
+        values.resize(values.len().max(column + 1), Value::Null);
+        match cell {
+            Ok(value) => values[column] = value,
+            Err(cause) => {
+                let cause = format!("cell {}{number} {cause}", column_letters(column));
+                faults.push((column, Error::row(cause)));
+            }
+        }
+        Ok(())
+    }
+
+    fn send(&mut self) -> Result<()> {
+        let is_filled = !self.row.values.iter().all(is_blank) || !self.row.faults.is_empty();
+        if is_filled && !self.is_done {
+            self.is_done = (self.on_row)(&mut self.row)?.is_break();
+        }
+        self.row.values.clear();
+        self.row.faults.clear();
+        Ok(())
+    }
+}
+
+pub(crate) fn is_blank(value: &Value) -> bool {
+    value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty())
+}
