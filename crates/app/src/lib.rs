@@ -46,6 +46,9 @@ pub fn registry() -> mig_core::Registry {
     mig_fetch_http::register(&mut registry);
     mig_format_csv::register(&mut registry);
     mig_format_json::register(&mut registry);
+    mig_format_soap::register(&mut registry);
+    mig_format_xlsx::register(&mut registry);
+    mig_format_xml::register(&mut registry);
     mig_migrate::register(&mut registry);
     mig_process::register(&mut registry);
     mig_source_url::register(&mut registry);
