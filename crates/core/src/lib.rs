@@ -53,4 +53,4 @@ pub use registry::{PluginKind, Registry};
 pub use schema::{Column, Schema, Type};
 pub use session::{Level, Lookup, Session, Stub};
 pub use tally::{Failure, Tally};
-pub use value::{Decimal, Instant, Interval, Map, Text, Value};
+pub use value::{Decimal, Instant, Interval, Map, Opaque, Text, Value};

@@ -41,6 +41,7 @@ impl Type {
     #[inline]
     fn convert(&self, value: &Value) -> Fitted {
         match (self, value) {
+            (_, Value::Opaque(_)) => Err("cannot be stored"),
             (Self::Any, _) | (_, Value::Null) => Ok(None),
             (Self::Bool, Value::Bool(_))
             | (Self::Float32, Value::Float32(_))

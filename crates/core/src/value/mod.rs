@@ -1,6 +1,7 @@
 //! The one value type that every source, step and destination exchanges.
 
 mod decimal;
+mod opaque;
 mod serde_impl;
 mod time;
 
@@ -9,6 +10,7 @@ use std::fmt;
 use jiff::civil::{Date, DateTime, Time};
 
 pub use decimal::Decimal;
+pub use opaque::Opaque;
 pub use time::{Instant, Interval};
 
 /// Text that stays off the heap up to 24 bytes.
@@ -57,6 +59,8 @@ pub enum Value {
     List(Vec<Value>),
     /// An ordered map.
     Map(Box<Map>),
+    /// An object on its way between two process steps.
+    Opaque(Opaque),
 }
 
 impl Value {
@@ -99,6 +103,7 @@ impl Value {
                 Self::Decimal(number) => number.as_str().len(),
                 Self::Bytes(bytes) => bytes.len(),
                 Self::List(_) | Self::Map(_) => self.nested_weight(),
+                Self::Opaque(object) => object.weight(),
                 _ => 0,
             }
     }
@@ -111,6 +116,17 @@ impl Value {
                 size_of::<Map>() + map.iter().map(entry).sum::<usize>()
             }
             _ => 0,
+        }
+    }
+
+    /// The first opaque object in it, at any depth.
+    #[inline]
+    pub fn find_opaque(&self) -> Option<&Opaque> {
+        match self {
+            Self::Opaque(object) => Some(object),
+            Self::List(items) => items.iter().find_map(Self::find_opaque),
+            Self::Map(map) => map.values().find_map(Self::find_opaque),
+            _ => None,
         }
     }
 
@@ -147,6 +163,7 @@ impl fmt::Display for Value {
             Self::Timestamp(reading) => write!(f, "{} {}", reading.date(), reading.time()),
             Self::Instant(instant) => instant.fmt(f),
             Self::Interval(interval) => interval.fmt(f),
+            Self::Opaque(object) => object.fmt(f),
             Self::Uuid(bytes) => {
                 let parts =
                     [0..4, 4..6, 6..8, 8..10, 10..16].map(|at| const_hex::encode(&bytes[at]));
