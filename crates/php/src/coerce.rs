@@ -1,4 +1,4 @@
-//! Emptiness, and values as text.
+//! Emptiness, and values as text or bytes.
 
 use std::borrow::Cow;
 
@@ -30,6 +30,7 @@ pub fn to_text(value: &Value) -> Result<Cow<'_, str>> {
         Value::Text(text) | Value::Json(text) => text.as_str().into(),
         Value::Null | Value::Bool(false) => "".into(),
         Value::Bool(true) => "1".into(),
+        Value::Int(number) => itoa::Buffer::new().format(*number).to_owned().into(),
         Value::Float(number) => float_text(*number, Some(TEXT_DIGITS)).into(),
         Value::Bytes(bytes) => str::from_utf8(bytes)
             .map_err(|_| Error::row("the value holds bytes that are not UTF-8 text"))?
@@ -39,6 +40,36 @@ pub fn to_text(value: &Value) -> Result<Cow<'_, str>> {
         }
         other => other.to_string().into(),
     })
+}
+
+/// PHP's `(string)`, for functions that work on bytes.
+#[inline]
+pub fn to_bytes(value: &Value) -> Result<Cow<'_, [u8]>> {
+    Ok(match value {
+        Value::Text(text) => text.as_bytes().into(),
+        Value::Bytes(bytes) => bytes.into(),
+        other => match to_text(other)? {
+            Cow::Borrowed(text) => text.as_bytes().into(),
+            Cow::Owned(text) => text.into_bytes().into(),
+        },
+    })
+}
+
+/// A PHP string as a value: text if it is UTF-8, else bytes.
+#[inline]
+pub fn from_bytes<'a>(bytes: impl Into<Cow<'a, [u8]>>) -> Value {
+    match bytes.into() {
+        Cow::Borrowed(bytes) => {
+            str::from_utf8(bytes).map_or_else(|_| Value::Bytes(bytes.to_vec()), Value::from)
+        }
+        Cow::Owned(bytes) => String::from_utf8(bytes)
+            .map_or_else(|error| Value::Bytes(error.into_bytes()), Value::from),
+    }
+}
+
+/// PHP's `is_string()`. Dates and decimals count, as PHP gets them from a database as strings.
+pub fn is_string(value: &Value) -> bool {
+    type_name(value) == "string"
 }
 
 /// What PHP's messages call the type of `value`.

@@ -1,48 +1,11 @@
-//! PHP 8's loose comparison.
+//! PHP 8's comparisons.
 
 use std::cmp::Ordering;
 
 use mig_core::Value;
 
-use crate::array::{get, into_map, is_array};
-use crate::{is_empty, to_text};
-
-/// One of PHP's two kinds of number.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Number {
-    /// An `int`.
-    Int(i64),
-    /// A `float`.
-    Float(f64),
-}
-
-impl Number {
-    /// PHP's `(float)`.
-    pub fn to_float(self) -> f64 {
-        match self {
-            Self::Int(number) => number as f64,
-            Self::Float(number) => number,
-        }
-    }
-}
-
-/// The number that `value` is, or that its whole text spells, as in `is_numeric()`.
-pub fn numeric(value: &Value) -> Option<Number> {
-    match value {
-        Value::Int(number) => Some(Number::Int(*number)),
-        Value::Float(number) => Some(Number::Float(*number)),
-        Value::Null | Value::Bool(_) | Value::List(_) | Value::Map(_) => None,
-        other => {
-            let text = to_text(other).ok()?;
-            let text = text.trim_matches([' ', '\t', '\n', '\r', '\x0b', '\x0c']);
-            // Rust also reads `inf` and `nan`.
-            if !text.bytes().all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte)) {
-                return None;
-            }
-            text.parse().map(Number::Int).or_else(|_| text.parse().map(Number::Float)).ok()
-        }
-    }
-}
+use crate::array::{entries, get, is_array, len};
+use crate::{Number, is_empty, is_string, numeric, to_bytes};
 
 /// PHP's `<=>`, with `None` for values that have no order, such as NaN.
 pub fn compare(left: &Value, right: &Value) -> Option<Ordering> {
@@ -57,15 +20,31 @@ pub fn compare(left: &Value, right: &Value) -> Option<Ordering> {
         _ => match (numeric(left), numeric(right)) {
             (Some(Number::Int(left)), Some(Number::Int(right))) => Some(left.cmp(&right)),
             (Some(left), Some(right)) => left.to_float().partial_cmp(&right.to_float()),
-            _ => Some(to_text(left).ok()?.cmp(&to_text(right).ok()?)),
+            _ => Some(to_bytes(left).ok()?.cmp(&to_bytes(right).ok()?)),
         },
     }
 }
 
+/// PHP's `==`.
+pub fn equal(left: &Value, right: &Value) -> bool {
+    compare(left, right) == Some(Ordering::Equal)
+}
+
+/// PHP's `===`.
+pub fn identical(left: &Value, right: &Value) -> bool {
+    if is_array(left) && is_array(right) {
+        let mut pairs = entries(left).zip(entries(right));
+        len(left) == len(right) && pairs.all(|(a, b)| a.0 == b.0 && identical(a.1, b.1))
+    } else if is_string(left) && is_string(right) {
+        to_bytes(left).ok() == to_bytes(right).ok()
+    } else {
+        left == right
+    }
+}
+
 fn compare_arrays(left: &Value, right: &Value) -> Option<Ordering> {
-    let entries = into_map(left.clone());
-    let by_length = entries.len().cmp(&into_map(right.clone()).len());
-    let by_element = entries.iter().map(|(key, item)| compare(item, get(right, key)?));
+    let by_length = len(left).cmp(&len(right));
+    let by_element = entries(left).map(|(key, item)| compare(item, get(right, &key)?));
     let mut orders = std::iter::once(Some(by_length)).chain(by_element);
     orders.find(|order| *order != Some(Ordering::Equal)).unwrap_or(Some(Ordering::Equal))
 }

@@ -3,20 +3,34 @@
 use mig_core::{Error, Map, Result, Value};
 
 use crate::array::{from_map, to_key};
+use crate::from_bytes;
 
 const MAX_DEPTH: usize = 128;
 
 /// PHP's `unserialize()`, for scalars and arrays. A string that is not UTF-8 becomes bytes.
 pub fn unserialize(input: &[u8]) -> Result<Value> {
-    let mut reader = Reader { rest: input };
+    let mut reader = Reader { rest: input, unsupported: false };
     reader.value(0).filter(|_| reader.rest.is_empty()).ok_or_else(|| {
         let offset = input.len() - reader.rest.len();
         Error::row(format!("the serialized PHP value cannot be read at byte {offset}"))
     })
 }
 
+/// As the PHP function answers: false for damaged input, and whatever follows the value is ignored.
+pub(crate) fn unserialize_or_false(input: &[u8]) -> Result<Value> {
+    let mut reader = Reader { rest: input, unsupported: false };
+    match reader.value(0) {
+        None if reader.unsupported => Err(Error::row(format!(
+            "the value holds an object, a reference or more than {MAX_DEPTH} levels of arrays"
+        ))),
+        value => Ok(value.unwrap_or(Value::Bool(false))),
+    }
+}
+
 struct Reader<'a> {
     rest: &'a [u8],
+    /// Whether it stopped at something that PHP can read.
+    unsupported: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -31,7 +45,7 @@ impl<'a> Reader<'a> {
                 self.expect(b"\"")?;
                 let bytes = self.take(length)?;
                 self.expect(b"\";")?;
-                str::from_utf8(bytes).map_or_else(|_| Value::Bytes(bytes.to_vec()), Value::from)
+                from_bytes(bytes)
             }
             b"a:" if depth < MAX_DEPTH => {
                 let length: usize = self.number(b':')?;
@@ -44,7 +58,10 @@ impl<'a> Reader<'a> {
                 self.expect(b"}")?;
                 from_map(map)
             }
-            _ => return None,
+            tag => {
+                self.unsupported = matches!(tag, [b'a' | b'C' | b'E' | b'O' | b'R' | b'r', b':']);
+                return None;
+            }
         })
     }
 
