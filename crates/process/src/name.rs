@@ -17,8 +17,13 @@ impl Name {
     /// Reads a name. Each leading `@@` stands for one `@`; one left over means the destination.
     pub fn parse(text: &str, place: &Place) -> Self {
         let marks = text.bytes().take_while(|&byte| byte == b'@').count();
-        let mut keys = text[marks.div_ceil(2)..].split('/').map(Text::from);
+        Self::on_side(marks % 2 == 1, &text[marks.div_ceil(2)..], place)
+    }
+
+    /// A path in the source or in the destination, in which `@` means nothing.
+    pub fn on_side(in_destination: bool, path: &str, place: &Place) -> Self {
+        let mut keys = path.split('/').map(Text::from);
         let head = keys.next().unwrap_or_default();
-        Self { in_destination: marks % 2 == 1, head, path: keys.collect(), place: place.clone() }
+        Self { in_destination, head, path: keys.collect(), place: place.clone() }
     }
 }

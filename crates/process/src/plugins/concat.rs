@@ -1,28 +1,29 @@
-use mig_core::{Text, Value};
-use mig_php::{array, to_text};
+use mig_core::Value;
+use mig_php::{array, string};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Halt, ProcessPlugin, Row};
 
-/// Joins a list of values into one text. Null joins as empty text.
-#[derive(Deserialize)]
+/// Joins a list of values into one text. Null joins as empty text, and a list among them fails the row.
+///
+/// ```yaml
+/// process:
+///   name: {plugin: concat, source: [first, last], delimiter: " "}
+/// input: {first: Ada, last: King}
+/// output: {name: Ada King}
+/// ```
+#[derive(Deserialize, JsonSchema)]
 pub struct Concat {
     /// What goes between the values.
     #[serde(default)]
-    delimiter: Text,
+    delimiter: String,
 }
 
 impl ProcessPlugin for Concat {
     fn transform(&self, value: Value, _: &mut Row<'_>) -> Result<Value, Halt> {
-        let parts = array::into_values(value).map_err(|other| Halt::expected("a list", &other))?;
-        let mut joined = Text::default();
-        for (index, part) in parts.iter().enumerate() {
-            if index > 0 {
-                joined.push_str(&self.delimiter);
-            }
-            joined.push_str(&to_text(part)?);
-        }
-        Ok(joined.into())
+        super::check_array(&value)?;
+        Ok(string::implode(self.delimiter.as_bytes(), array::values(&value))?)
     }
 
     fn takes_lists(&self) -> bool {

@@ -1,10 +1,19 @@
 use mig_core::Value;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Halt, ProcessPlugin, Row};
 
 /// Replaces an empty value. With no `source`, it gives a fixed value.
-#[derive(Deserialize)]
+///
+/// ```yaml
+/// process:
+///   type: {plugin: default_value, default_value: article}
+///   title: {plugin: default_value, source: title, default_value: Untitled}
+/// input: {title: ""}
+/// output: {type: article, title: Untitled}
+/// ```
+#[derive(Deserialize, JsonSchema)]
 pub struct DefaultValue {
     /// The replacement, taken literally.
     #[serde(default)]

@@ -1,10 +1,18 @@
 use mig_core::{Level, Value};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Halt, ProcessPlugin, Row};
 
 /// Records the value as a message, and passes it on.
-#[derive(Deserialize)]
+///
+/// ```yaml
+/// process:
+///   title: {plugin: log, source: name}
+/// input: {name: Tea}
+/// output: {title: Tea}
+/// ```
+#[derive(Deserialize, JsonSchema)]
 pub struct Log {}
 
 impl ProcessPlugin for Log {

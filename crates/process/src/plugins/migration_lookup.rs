@@ -1,23 +1,36 @@
 use indexmap::IndexMap;
 use mig_core::{Build, Lookup, Place, Result, Stub, Text, Value};
 use mig_php::{array, to_text};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Halt, Name, ProcessPlugin, Row, Uses};
 
 /// Gives the destination id that a source id got in a migration. For a row that is not imported
 /// yet it makes a stub, which the real row later fills in.
-#[derive(Deserialize)]
+///
+/// ```yaml
+/// process:
+///   uid:
+///     - {plugin: migration_lookup, source: author, migration: users, no_stub: true}
+///     - {plugin: default_value, default_value: 1}
+/// input: {author: not yet imported}
+/// output: {uid: 1}
+/// ```
+#[derive(Deserialize, JsonSchema)]
 pub struct Options {
     /// The migration to look in, or a list of them to try in turn.
+    #[schemars(with = "Vec<String>")]
     migration: Vec<Text>,
     /// Give null for a row that is not imported yet.
     #[serde(default)]
     no_stub: bool,
     /// Which of several migrations gets the stub.
+    #[schemars(with = "Option<String>")]
     stub_id: Option<Text>,
     /// For a migration, the properties that make up its source id, in place of the value.
     #[serde(default)]
+    #[schemars(with = "IndexMap<String, Vec<String>>")]
     source_ids: IndexMap<Text, Vec<Text>>,
 }
 

@@ -1,10 +1,21 @@
 use mig_core::Value;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Halt, ProcessPlugin, Row};
 
 /// Skips the row, or the rest of the pipeline, when the value is empty.
-#[derive(Deserialize)]
+///
+/// ```yaml
+/// process:
+///   tags:
+///     - {plugin: skip_on_empty, source: tags, method: process}
+///     - {plugin: explode, delimiter: ","}
+///   title: {plugin: skip_on_empty, source: name, method: row, message: It has no name}
+/// input: {name: Tea, tags: ""}
+/// output: {title: Tea}
+/// ```
+#[derive(Deserialize, JsonSchema)]
 pub struct SkipOnEmpty {
     /// What to skip.
     method: Method,
@@ -13,7 +24,7 @@ pub struct SkipOnEmpty {
 }
 
 /// How much a plugin skips.
-#[derive(Deserialize, Clone, Copy)]
+#[derive(Deserialize, JsonSchema, Clone, Copy)]
 #[serde(rename_all = "lowercase")]
 pub enum Method {
     /// The whole row.
@@ -22,12 +33,17 @@ pub enum Method {
     Process,
 }
 
+impl Method {
+    pub(super) fn halt(self, message: &Option<String>) -> Halt {
+        match self {
+            Self::Row => Halt::Skip(message.clone().filter(|text| !text.is_empty())),
+            Self::Process => Halt::Stop,
+        }
+    }
+}
+
 impl ProcessPlugin for SkipOnEmpty {
     fn transform(&self, value: Value, _: &mut Row<'_>) -> Result<Value, Halt> {
-        match self.method {
-            _ if !mig_php::is_empty(&value) => Ok(value),
-            Method::Row => Err(Halt::Skip(self.message.clone().filter(|text| !text.is_empty()))),
-            Method::Process => Err(Halt::Stop),
-        }
+        if mig_php::is_empty(&value) { Err(self.method.halt(&self.message)) } else { Ok(value) }
     }
 }

@@ -1,13 +1,22 @@
 use mig_core::{Map, Value};
 use mig_php::array;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Halt, ProcessPlugin, Row};
 
 /// Looks the value up in a fixed table. A value that is not there skips the row.
-#[derive(Deserialize)]
+///
+/// ```yaml
+/// process:
+///   status: {plugin: static_map, source: state, map: {live: 1, draft: 0}}
+/// input: {state: live}
+/// output: {status: 1}
+/// ```
+#[derive(Deserialize, JsonSchema)]
 pub struct StaticMap {
     /// The table. A list `source` walks nested tables, one level for each of its values.
+    #[schemars(with = "indexmap::IndexMap<String, Value>")]
     map: Map,
     /// The result for a value that is not in the table.
     #[serde(default, deserialize_with = "super::present")]
@@ -19,8 +28,10 @@ pub struct StaticMap {
 
 impl StaticMap {
     fn find(&self, value: &Value) -> Result<Option<&Value>, Halt> {
-        let keys = array::into_values(value.clone()).unwrap_or_else(|single| vec![single]);
-        let keys = keys.iter().map(array::to_key).collect::<Result<Vec<_>, _>>()?;
+        if !array::is_array(value) {
+            return Ok(self.map.get(&array::to_key(value)?));
+        }
+        let keys = array::values(value).map(array::to_key).collect::<Result<Vec<_>, _>>()?;
         let (first, rest) = keys.split_first().ok_or_else(|| Halt::expected("a key", value))?;
         Ok(self.map.get(first).and_then(|found| array::get_path(found, rest)))
     }

@@ -1,5 +1,6 @@
 use mig_core::{Build, Map, Result, Text, Value};
 use mig_php::array;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -8,18 +9,30 @@ use crate::row::Input;
 use crate::{Halt, Pipeline, ProcessPlugin, Row, Uses};
 
 /// Runs a `process` section of its own on each item of a list. An item that it skips is dropped.
-#[derive(Deserialize)]
+///
+/// ```yaml
+/// process:
+///   images:
+///     plugin: sub_process
+///     source: photos
+///     process: {target_id: id, alt: caption}
+/// input: {photos: [{id: 4, caption: Harbour}]}
+/// output: {images: [{target_id: 4, alt: Harbour}]}
+/// ```
+#[derive(Deserialize, JsonSchema)]
 #[expect(dead_code, reason = "pipelines are compiled from the configuration, which has places")]
 pub struct Options {
     /// The pipelines for an item, which is their source row.
+    #[schemars(with = "Value")]
     process: IgnoredAny,
     /// A pipeline that turns an item's key into its new key. Null drops the item.
+    #[schemars(with = "Option<Value>")]
     key: Option<IgnoredAny>,
     /// Make the outer source row visible inside.
     #[serde(default)]
     include_source: bool,
     /// The name under which the outer row is visible; `source` by default.
-    source_key: Option<Text>,
+    source_key: Option<String>,
 }
 
 struct SubProcess {
@@ -40,7 +53,7 @@ pub fn build(options: Options, build: &mut Build<'_>) -> Result<Box<dyn ProcessP
         steps
     });
     let outer_row_as =
-        options.include_source.then(|| options.source_key.unwrap_or_else(|| "source".into()));
+        options.include_source.then(|| options.source_key.as_deref().unwrap_or("source").into());
     // The steps inside are kept out of a rehearsal one by one.
     uses.has_effects = false;
     // Of the names inside, only `source/NAME` is one of the outer row's.
