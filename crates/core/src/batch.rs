@@ -108,6 +108,26 @@ impl Batch {
         self.faults.push((self.len() - 1, cause));
     }
 
+    /// Marks the row at `index` as bad, unless it is already.
+    pub fn set_fault(&mut self, index: usize, cause: Error) {
+        if let Err(place) = self.faults.binary_search_by_key(&index, |(row, _)| *row) {
+            self.faults.insert(place, (index, cause));
+        }
+    }
+
+    /// Just the rows whose indexes `keep` wants, each with its number and fault.
+    pub fn filter(mut self, mut keep: impl FnMut(usize, &[Value]) -> bool) -> Self {
+        let mut kept = self.derive(self.schema.clone());
+        for index in 0..self.len() {
+            if keep(index, self.row(index).values) {
+                kept.push(self.numbers[index], self.values_mut(index).iter_mut().map(Value::take));
+                kept.faults
+                    .extend(self.fault(index).map(|cause| (kept.numbers.len() - 1, cause.clone())));
+            }
+        }
+        kept
+    }
+
     /// Whether any row is marked as bad.
     pub fn has_faults(&self) -> bool {
         !self.faults.is_empty()

@@ -17,6 +17,7 @@ pub struct Emitter<'a> {
     batch: Batch,
     bytes: usize,
     row_limit: usize,
+    most_rows: usize,
     emitted: u64,
     estimate: Option<Box<dyn Fn() -> Option<f64>>>,
     send: &'a mut dyn FnMut(Batch) -> Result<()>,
@@ -26,7 +27,15 @@ impl<'a> Emitter<'a> {
     /// An emitter that calls `send` with each full batch.
     pub fn new(schema: Arc<Schema>, send: &'a mut dyn FnMut(Batch) -> Result<()>) -> Self {
         let batch = Batch::new(schema, Arc::default(), 0);
-        Self { batch, bytes: 0, row_limit: FIRST_ROWS, emitted: 0, estimate: None, send }
+        Self {
+            batch,
+            bytes: 0,
+            row_limit: FIRST_ROWS,
+            most_rows: MOST_ROWS,
+            emitted: 0,
+            estimate: None,
+            send,
+        }
     }
 
     /// Names the file, page or table that the following rows come from.
@@ -34,6 +43,12 @@ impl<'a> Emitter<'a> {
         self.flush()?;
         self.batch = Batch::new(self.batch.schema().clone(), origin.into(), 0);
         Ok(())
+    }
+
+    /// Keeps batches to this many rows.
+    pub fn limit_batches(&mut self, rows: usize) {
+        self.most_rows = self.most_rows.min(rows);
+        self.row_limit = self.row_limit.min(rows);
     }
 
     /// Gives a way to tell what share of the whole source, from 0 to 1, has been read.
@@ -76,7 +91,7 @@ impl<'a> Emitter<'a> {
         if self.batch.len() < self.row_limit && self.bytes < MOST_BYTES {
             return Ok(());
         }
-        self.row_limit = MOST_ROWS.min(self.row_limit * 2);
+        self.row_limit = self.most_rows.min(self.row_limit * 2);
         self.flush()
     }
 

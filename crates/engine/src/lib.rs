@@ -1,5 +1,5 @@
-//! Runs plans and jobs. Batching, back-pressure, retries, rejected rows, cancellation and progress
-//! live here, once. It knows no SQL dialect, file format or terminal.
+//! Runs plans and jobs. Batching, back-pressure, retries, rejected rows, rate limits, comparison,
+//! cancellation and progress live here, once. It knows no SQL dialect, source format or terminal.
 //!
 //! Each node of a plan gets a thread and one bounded inbox, so reading, transforming and writing
 //! overlap in flat memory.
@@ -12,16 +12,23 @@
 //! # Ok::<(), mig_core::Error>(())
 //! ```
 
+mod compare;
 mod event;
 mod flow;
 mod job;
+mod pace;
+mod rejects;
 mod run;
+mod sorter;
 mod write;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+pub use compare::{Comparison, Difference, Mismatch, Side, key_text};
 pub use event::{Event, Report};
+pub use rejects::{Rejects, Stream};
+pub use sorter::Sorter;
 
 /// Runs plans and jobs, and tells an observer how they are going. Clones share both the observer
 /// and the request to stop.
@@ -29,12 +36,13 @@ pub use event::{Event, Report};
 pub struct Engine {
     observer: Arc<dyn Fn(Event<'_>) + Send + Sync>,
     cancelled: Arc<AtomicBool>,
+    pace: Option<Arc<pace::Pace>>,
 }
 
 impl Engine {
     /// An engine that calls `observer`, from any of its threads, with each event.
     pub fn new(observer: impl Fn(Event<'_>) + Send + Sync + 'static) -> Self {
-        Self { observer: Arc::new(observer), cancelled: Arc::default() }
+        Self { observer: Arc::new(observer), cancelled: Arc::default(), pace: None }
     }
 
     /// Asks all runs to finish the batch in flight and stop.

@@ -6,8 +6,8 @@ use std::thread;
 use std::time::Instant;
 
 use mig_core::{
-    Column, Edge, Emitter, Ending, Error, Node, Operator, Outputs, Plan, Reader, Result, Schema,
-    Transform, Type,
+    Batch, Column, Edge, Emitter, Ending, Error, Node, Operator, Outputs, Plan, Reader, Result,
+    Schema, Transform, Type,
 };
 
 use crate::flow::{Message, Outlet, Shared, inbox};
@@ -44,6 +44,28 @@ impl Engine {
         };
         self.emit(Event::Finished(&report));
         Ok(report)
+    }
+
+    /// Hands every batch of a reader to `each`, on this thread, at the engine's rate if `paced`.
+    pub fn read_all(
+        &self,
+        reader: Box<dyn Reader>,
+        paced: bool,
+        mut each: impl FnMut(Batch) -> Result<()>,
+    ) -> Result<()> {
+        let mut send = |batch: Batch| {
+            if self.is_cancelled() {
+                return Err(Error::stopped());
+            }
+            let rows = if paced { batch.len() } else { 0 };
+            each(batch).map(|()| self.pace(rows))
+        };
+        let mut out = Emitter::new(reader.schema(), &mut send);
+        out.limit_batches(if paced { self.burst() } else { usize::MAX });
+        let read = reader.read(&mut out);
+        // Rows read before an error are still good, and must be accounted for.
+        let flushed = out.flush();
+        read.and(flushed)
     }
 }
 
@@ -136,17 +158,9 @@ fn run_node(
 }
 
 fn read(reader: Box<dyn Reader>, outlet: &mut Outlet, shared: &Shared<'_>) -> Result<()> {
-    let mut send = |batch| {
-        if shared.has_failed() || shared.engine.is_cancelled() {
-            return Err(Error::stopped());
-        }
-        outlet.send(0, batch)
-    };
-    let mut out = Emitter::new(reader.schema(), &mut send);
-    let read = reader.read(&mut out);
-    // Rows read before an error are still good, and must be accounted for.
-    let flushed = out.flush();
-    read.and(flushed)
+    let send =
+        |batch| if shared.has_failed() { Err(Error::stopped()) } else { outlet.send(0, batch) };
+    shared.engine.read_all(reader, true, send)
 }
 
 fn transform(

@@ -1,5 +1,6 @@
 //! The one value type that every source, step and destination exchanges.
 
+mod canonical;
 mod decimal;
 mod opaque;
 mod serde_impl;
