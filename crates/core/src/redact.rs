@@ -7,8 +7,11 @@ use regex_lite::Regex;
 
 const SECRET_NAME: &str = r"(?:passw(?:or)?d|pwd|\bpass|secret|token|api[-_]?key|\bkey|authorization|\bauth|cookie|signature|\bsig)";
 
-static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
     [
+        // The password in a list of settings, which may hold spaces, or anything if it is quoted.
+        r#"(?i)((?:^|;)\s*(?:password|pwd)\s*=\s*)(?:\{(?:[^}]|\}\})*|"(?:[^"]|"")*|'(?:[^']|'')*)?[^;]*()"#
+            .to_owned(),
         // The password in a URL, up to the last `@` as it may hold unescaped ones.
         r"(://[^\s:/@]*:)[^\s]*(@)".to_owned(),
         // A query parameter, or a pair in a connection string.
@@ -44,6 +47,8 @@ mod tests {
             "mysql://ann:p@ss/hunter2@db:3306/shop",
             "Server=db;Password=hunter2;Database=shop",
             "Server=db;PWD={a;hunter2}",
+            "Server=db;Password='a'';hunter2'",
+            "jdbc:sqlserver://db:1433;password=a b@hunter2",
             "https://host/api?access_token=hunter2",
             "    password: 'hunter2'",
             "  headers: {Authorization: Bearer hunter2}",

@@ -21,6 +21,11 @@ pub trait Driver: Send + Sync {
     /// How its locations begin, such as `sqlite:`. The first is the one to show in help.
     fn prefixes(&self) -> &'static [&'static str];
 
+    /// Whether a location that has none of the prefixes is a list of this driver's settings.
+    fn takes_settings(&self, _location: &str) -> bool {
+        false
+    }
+
     /// Opens a connection. No error may hold the password.
     fn connect(&self, url: &str, access: Access) -> Result<Box<dyn Connection>>;
 
@@ -40,7 +45,8 @@ impl Drivers {
         let begins = |prefix: &&str| {
             url.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
         };
-        let driver = self.0.iter().find(|driver| driver.prefixes().iter().any(begins))?;
+        let driver = self.0.iter().find(|driver| driver.prefixes().iter().any(begins));
+        let driver = driver.or_else(|| self.0.iter().find(|driver| driver.takes_settings(url)))?;
         Some(Database { driver: driver.clone(), url: url.into() })
     }
 
