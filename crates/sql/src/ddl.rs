@@ -7,6 +7,8 @@ use crate::{ColumnDefault, Connection, Dialect, Index, Table, TableColumn, Table
 impl dyn Dialect {
     /// `CREATE TABLE` with columns and primary key, and no other index.
     pub fn create_table(&self, table: &Table) -> String {
+        let mut table = table.clone();
+        let further = self.lay_out(&mut table);
         let keys = table.indexes.iter().map(|index| &index.columns).chain([&table.primary_key]);
         let in_key = |name: &Text| keys.clone().any(|key| key.contains(name));
         let define = |column: &TableColumn| self.define_column(column, in_key(&column.name));
@@ -15,6 +17,7 @@ impl dyn Dialect {
         if !table.primary_key.is_empty() && !inline {
             parts.push(format!("PRIMARY KEY ({})", self.list(&table.primary_key)));
         }
+        parts.extend(further);
         format!("CREATE TABLE {} ({})", self.table(&table.name), parts.join(", "))
     }
 
@@ -31,7 +34,9 @@ impl dyn Dialect {
             sql += " NOT NULL";
         }
         match &column.default {
-            Some(ColumnDefault::Literal(value)) => sql + " DEFAULT " + &self.literal(value),
+            Some(ColumnDefault::Literal(value)) => {
+                sql + " DEFAULT " + &self.default_literal(value, column)
+            }
             Some(ColumnDefault::Now) => sql + " DEFAULT " + &self.now(column),
             Some(ColumnDefault::Other(_)) | None => sql,
         }

@@ -1,6 +1,6 @@
 use mig_core::{Result, Value};
 
-use crate::{TableColumn, TableName};
+use crate::{Table, TableColumn, TableName};
 
 /// How one engine spells things, and what its columns can hold.
 pub trait Dialect: Send + Sync {
@@ -33,6 +33,12 @@ pub trait Dialect: Send + Sync {
     /// A [`TableColumn::declaration_in`] this engine wins over `column.ty`.
     fn column_type(&self, column: &TableColumn, in_key: bool) -> String;
 
+    /// Adapts the columns of a new table to limits on a whole key or row, and returns whatever
+    /// else its `CREATE TABLE` must list.
+    fn lay_out(&self, _table: &mut Table) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Whether [`Dialect::column_type`] of an identity already makes it the primary key.
     fn identity_is_primary_key(&self) -> bool {
         false
@@ -60,6 +66,11 @@ pub trait Dialect: Send + Sync {
     /// What to select to get a column's exact value: its quoted name, or a cast of that.
     fn read_column(&self, column: &TableColumn) -> String {
         self.quote(&column.name)
+    }
+
+    /// The default that gives this column a fixed value.
+    fn default_literal(&self, value: &Value, _column: &TableColumn) -> String {
+        self.literal(value)
     }
 
     /// The default that gives this column the current date or time.
