@@ -1,0 +1,173 @@
+//! Bulk writes, as prepared statements of many rows. `LOAD DATA LOCAL` is no faster, and it cuts
+//! values and drops rows with a mere warning.
+
+use mig_core::{Error, Result, Type, Value};
+use mig_sql::{Connection, Table, TableName};
+use mysql_async::Value as Wire;
+use mysql_async::prelude::Queryable;
+
+use crate::connection::MySqlConnection;
+use crate::error::{DATABASE_ACCESS_DENIED, VALUE_CHANGED, convert, has_code};
+use crate::link::Link;
+use crate::value::bind;
+
+/// Longer statements gain nothing more.
+const MOST_PARAMETERS: usize = 8192;
+const MOST_BYTES: usize = 1 << 20;
+
+/// From this size on, the client sends each long value by itself.
+const ONE_PACKET: usize = (1 << 24) - 1;
+
+/// Up to this many rows, a statement for each is cheaper than a temporary table.
+const FEW_ROWS: usize = 16;
+
+pub(crate) fn insert(db: &mut MySqlConnection, into: &Table, values: &[Value]) -> Result<()> {
+    let (dialect, width) = (db.dialect(), into.columns.len());
+    refuse_null_timestamps(into, values)?;
+    let head = format!(
+        "INSERT INTO {} ({}) VALUES ",
+        dialect.table(&into.name),
+        dialect.list(into.names())
+    );
+    let markers = format!("({}),", vec!["?"; width].join(","));
+    let mut statements = Statements { values, into, packet: db.largest_packet, is_first: true };
+    let mut next = statements.next();
+    while let Some(parameters) = next.take().transpose()? {
+        let sql = head.clone() + markers.repeat(parameters.len() / width).trim_end_matches(',');
+        // The next statement is made ready while the server works on this one.
+        let (sent, ()) = db.link.call(async |conn| {
+            let prepare = async { next = statements.next() };
+            futures_util::future::join(conn.exec_drop(sql, parameters), prepare).await
+        });
+        sent.map_err(convert)?;
+        refuse_changes(&mut db.link)?;
+    }
+    Ok(())
+}
+
+/// Cuts rows into the parameters of one statement after another.
+struct Statements<'a> {
+    values: &'a [Value],
+    into: &'a Table,
+    /// The server's `max_allowed_packet`.
+    packet: usize,
+    is_first: bool,
+}
+
+impl Iterator for Statements<'_> {
+    type Item = Result<Vec<Wire>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let width = self.into.columns.len();
+        let candidates = self.values.chunks(width).take((MOST_PARAMETERS / width).max(1));
+        let (mut bytes, limit) = (0, MOST_BYTES.min(self.packet));
+        let fitting = candidates.take_while(|row| {
+            bytes += size(row);
+            bytes < limit
+        });
+        let mut rows = fitting.count();
+        if rows == 0
+            && let Err(error) = check_size(self.values.get(..width)?, self.into, self.packet)
+        {
+            return Some(Err(error));
+        }
+        if !(std::mem::take(&mut self.is_first) && rows * width == self.values.len()) {
+            // Powers of two, so that few statements need preparing.
+            rows = 1 << rows.max(1).ilog2();
+        }
+        let (taken, rest) = self.values.split_at(rows.max(1) * width);
+        self.values = rest;
+        Some(Ok(taken.iter().map(bind).collect()))
+    }
+}
+
+/// No less than the bytes that these values take in a packet.
+fn size(values: &[Value]) -> usize {
+    values.iter().map(Value::weight).sum()
+}
+
+/// The server would close the connection on a packet over its limit.
+fn check_size(row: &[Value], table: &Table, packet: usize) -> Result<()> {
+    let cells = row.iter().zip(&table.columns).map(|(value, column)| (value.weight(), column));
+    let Some((largest, column)) = cells.max_by_key(|(weight, _)| *weight) else { return Ok(()) };
+    let is_sent_apart = packet > ONE_PACKET && size(row) - size_of_val(row) > ONE_PACKET;
+    if (if is_sent_apart { largest - size_of::<Value>() } else { size(row) }) <= packet {
+        return Ok(());
+    }
+    let message = format!(
+        "`{}` makes the row larger than the {packet} bytes that the server takes",
+        column.name
+    );
+    Err(Error::row(message).with_hint("raise its max_allowed_packet"))
+}
+
+/// A null in a `timestamp NOT NULL` can become the current time.
+fn refuse_null_timestamps(table: &Table, values: &[Value]) -> Result<()> {
+    for (index, column) in table.columns.iter().enumerate() {
+        let mut cells = values.iter().skip(index).step_by(table.columns.len());
+        if column.required && matches!(column.ty, Type::Instant(_)) && cells.any(Value::is_null) {
+            return Err(Error::row(format!("`{}` cannot be null", column.name)));
+        }
+    }
+    Ok(())
+}
+
+/// Fails if the last statement changed a value to make it fit.
+fn refuse_changes(link: &mut Link) -> Result<()> {
+    if link.status().get_warnings() == 0 {
+        return Ok(());
+    }
+    let warnings: Vec<(String, u16, String)> =
+        link.call(async |conn| conn.query("SHOW WARNINGS").await).map_err(convert)?;
+    let change = warnings.into_iter().find(|(_, code, _)| VALUE_CHANGED.contains(code));
+    change.map_or(Ok(()), |(.., message)| Err(Error::row(message)))
+}
+
+/// Joins the table with a temporary one, whose columns have the same types and collations.
+pub(crate) fn update(
+    db: &mut MySqlConnection,
+    table: &Table,
+    keys: usize,
+    values: &[Value],
+) -> Result<u64> {
+    let dialect = db.dialect();
+    let stage = Table::new(TableName::from("mig_update"), table.columns.clone());
+    let (name, columns) = (dialect.table(&table.name), dialect.list(table.names()));
+    if values.len() <= FEW_ROWS * table.columns.len() {
+        return update_each(db, table, keys, values);
+    }
+    let create = format!("CREATE TEMPORARY TABLE mig_update SELECT {columns} FROM {name} LIMIT 0");
+    match db.link.call(async |conn| conn.query_drop(create).await) {
+        Err(error) if has_code(&error, DATABASE_ACCESS_DENIED) => {
+            return update_each(db, table, keys, values);
+        }
+        created => created.map_err(convert)?,
+    }
+    let pairs: Vec<_> =
+        table.names().map(|it| format!("t.{0} = s.{0}", dialect.quote(it))).collect();
+    let (condition, settings) = (pairs[..keys].join(" AND "), pairs[keys..].join(", "));
+    let sql = format!("UPDATE mig_update s JOIN {name} t ON {condition} SET {settings}");
+    let matched = insert(db, &stage, values).and_then(|()| db.execute(&sql, &[]));
+    let dropped = db.link.run("DROP TEMPORARY TABLE mig_update");
+    matched.and_then(|matched| dropped.map(|()| matched))
+}
+
+fn update_each(
+    db: &mut MySqlConnection,
+    table: &Table,
+    keys: usize,
+    values: &[Value],
+) -> Result<u64> {
+    let dialect = db.dialect();
+    refuse_null_timestamps(table, values)?;
+    let terms: Vec<_> = table.names().map(|name| format!("{} = ?", dialect.quote(name))).collect();
+    let (condition, settings) = (terms[..keys].join(" AND "), terms[keys..].join(", "));
+    let sql = format!("UPDATE {} SET {settings} WHERE {condition}", dialect.table(&table.name));
+    let mut matched = 0;
+    for row in values.chunks(terms.len()) {
+        check_size(row, table, db.largest_packet)?;
+        matched += db.execute(&sql, &[&row[keys..], &row[..keys]].concat())?;
+        refuse_changes(&mut db.link)?;
+    }
+    Ok(matched)
+}
