@@ -75,6 +75,14 @@ impl Store for SqlTable {
         let Options { table_name, id_fields, fields, .. } = &self.options;
         let table = db.require_table(&table_name.as_str().into());
         let table = table.map_err(|error| error.at(self.config.place_of("table_name")))?;
+        if !db.can_roll_back(&table.name)? {
+            let message =
+                format!("`{table_name}` has no transactions, so it cannot commit with the id map");
+            let hint = "convert it: ALTER TABLE … ENGINE = InnoDB";
+            return Err(Error::config(message)
+                .with_hint(hint)
+                .at(self.config.place_of("table_name")));
+        }
         let id_place = self.config.place_of("id_fields");
         let mut names: Vec<_> = id_fields.keys().collect();
         table.project(&names).map_err(|error| error.at(id_place))?;
