@@ -53,6 +53,10 @@ pub fn registry() -> mig_core::Registry {
     mig_process::register(&mut registry);
     mig_source_url::register(&mut registry);
     mig_store::register(&mut registry);
-    registry.provide(mig_sql::Drivers(vec![Arc::new(mig_driver_sqlite::Sqlite)]));
+    registry.provide(mig_sql::Drivers(vec![
+        Arc::new(mig_driver_sqlite::Sqlite),
+        #[cfg(feature = "mysql")]
+        Arc::new(mig_driver_mysql::MySql),
+    ]));
     registry
 }
