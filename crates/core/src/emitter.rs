@@ -6,8 +6,8 @@ use crate::{Batch, Error, Origin, Result, Schema, Value};
 
 /// The first batches are small, so that the next stage starts at once and a preview reads little.
 const FIRST_ROWS: usize = 256;
-const MOST_ROWS: usize = 16_384;
-const MOST_BYTES: usize = 2 << 20;
+const MOST_ROWS: usize = 8192;
+const MOST_BYTES: usize = 1 << 20;
 
 /// What a [`Reader`](crate::Reader) hands its rows to.
 ///

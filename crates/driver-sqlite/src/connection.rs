@@ -20,7 +20,7 @@ const INSERT_PARAMETERS: usize = 512;
 
 /// The cache also bounds the memory of a sort. Without `legacy_alter_table`, a rename would drag
 /// along the views and foreign keys that name the table.
-const SETTINGS: &str = "PRAGMA cache_size = -16000; PRAGMA threads = 1; PRAGMA foreign_keys = ON;
+const SETTINGS: &str = "PRAGMA cache_size = -10000; PRAGMA threads = 1; PRAGMA foreign_keys = ON;
                         PRAGMA legacy_alter_table = ON";
 
 pub(crate) struct SqliteConnection {

@@ -105,8 +105,8 @@ impl Dialect for SqliteDialect {
 /// Whether the column's affinity turns text that looks like a number into one.
 fn makes_numbers(column: &TableColumn) -> bool {
     let declared = column.declaration_in(ENGINE).unwrap_or_default();
-    let keeps_text = ["CHAR", "CLOB", "TEXT", "BLOB"].iter().any(|part| declared.contains(part));
-    !declared.is_empty() && (declared.contains("INT") || !keeps_text)
+    let keeps_text = || ["CHAR", "CLOB", "TEXT", "BLOB"].iter().any(|part| declared.contains(part));
+    !declared.is_empty() && (declared.contains("INT") || !keeps_text())
 }
 
 fn survives_as_number(number: &Decimal) -> bool {

@@ -1,5 +1,7 @@
 //! Reads and writes a migration's map table, a batch at a time.
 
+use std::sync::OnceLock;
+
 use mig_core::{Column, Error, Result, Text, Type, Value};
 use mig_sql::{Connection, Table, TableColumn, TableName};
 
@@ -67,6 +69,8 @@ pub struct IdMap {
     /// The map table as it was when this was opened.
     pub(crate) table: Table,
     pub(crate) messages: TableName,
+    /// The columns that a new message fills, once they have been looked up.
+    pub(crate) message_columns: OnceLock<Table>,
     pub(crate) source_parts: usize,
     pub(crate) destination_parts: usize,
     /// The locator, then every column in Drupal's order.
@@ -86,7 +90,15 @@ impl IdMap {
         let mut columns = table.project(names)?.columns;
         let locator = db.dialect().row_locator().map(|name| TableColumn::new(name, Type::BIGINT));
         columns.insert(0, locator.unwrap_or_else(|| columns[0].clone()));
-        Ok(Some(Self { table, messages, source_parts, destination_parts, columns }))
+        let message_columns = OnceLock::new();
+        Ok(Some(Self {
+            table,
+            messages,
+            message_columns,
+            source_parts,
+            destination_parts,
+            columns,
+        }))
     }
 
     /// Opens a migration's map for writing, making it if need be. A transaction is open.

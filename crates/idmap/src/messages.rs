@@ -45,13 +45,20 @@ impl IdMap {
         if messages.is_empty() {
             return Ok(());
         }
-        let columns = db.require_table(&self.messages)?.project([HASH, "level", "message"])?;
+        let columns = match self.message_columns.get() {
+            Some(columns) => columns,
+            None => {
+                let columns =
+                    db.require_table(&self.messages)?.project([HASH, "level", "message"])?;
+                self.message_columns.get_or_init(|| columns)
+            }
+        };
         let values = messages.into_iter().flat_map(|NewMessage { hash, level, text }| {
             let hash = hash.map(IdHash::to_text).unwrap_or_default();
             // PostgreSQL's text cannot hold NUL, and a message must never be what fails.
             [hash.into(), Value::Int(level as i64), text.replace('\0', "\\0").into()]
         });
-        db.insert(&columns, &values.collect::<Vec<_>>())
+        db.insert(columns, &values.collect::<Vec<_>>())
     }
 
     /// Removes the messages of these rows.
