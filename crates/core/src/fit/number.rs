@@ -105,7 +105,7 @@ pub(super) fn single(value: &Value) -> Fitted {
 /// A float holds a number if printing it to as many digits gives those digits back.
 fn float<F>(value: &Value, safe_digits: u32) -> Result<F, Misfit>
 where
-    F: FromStr + LowerExp + Copy + Into<f64>,
+    F: FromStr + LowerExp + Copy + Into<f64> + zmij::Float,
 {
     let spelled;
     let text = match value {
@@ -118,7 +118,8 @@ where
     };
     let number: F = text.parse().map_err(|_| NOT_A_NUMBER)?;
     let short = text.len() <= safe_digits as usize && !text.contains(['e', 'E']);
-    if short || !text.contains(|digit: char| digit.is_ascii_digit()) {
+    let is_shortest = || zmij::Buffer::new().format(number) == text;
+    if short || is_shortest() || !text.contains(|digit: char| digit.is_ascii_digit()) {
         return Ok(number);
     }
     let asked = Decimal::parse(text).ok_or("is out of range")?;

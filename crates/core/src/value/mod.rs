@@ -3,6 +3,7 @@
 mod canonical;
 mod decimal;
 mod opaque;
+mod plain;
 mod serde_impl;
 mod time;
 
