@@ -7,7 +7,8 @@ use mig_core::{Error, Field, Result, Schema, Text};
 use crate::options::Layout;
 use crate::{CsvReader, Record};
 
-pub(crate) const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
+/// The usual characters between cells.
+pub const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
 
 /// How far below a wrong header the right one is looked for.
 const SEARCHED_RECORDS: u64 = 50;

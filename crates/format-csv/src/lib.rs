@@ -1,5 +1,5 @@
 //! Reads CSV of any size, record by record. [`CsvReader`] knows only the syntax; the source `csv`
-//! adds headers and the options of Drupal's migrate_source_csv.
+//! adds headers and the options of Drupal's migrate_source_csv. [`CsvWriter`] writes it.
 //!
 //! ```
 //! use mig_core::Fetched;
@@ -19,9 +19,11 @@ mod options;
 mod reader;
 mod source;
 mod split;
+mod writer;
 
-pub use header::other_delimiter;
+pub use header::{DELIMITERS, other_delimiter};
 pub use reader::{Cell, CsvReader, Dialect, Record};
+pub use writer::{CsvWriter, NULL_ROW_CELL, quotes_name};
 
 /// Offers the source `csv`, which needs the fetcher `file`.
 pub fn register(registry: &mut mig_core::Registry) {

@@ -64,6 +64,11 @@ impl CsvReader {
         self.has_sep_line
     }
 
+    /// The character between cells, which a `sep=` line may have named.
+    pub fn delimiter(&self) -> u8 {
+        self.dialect.delimiter
+    }
+
     /// The next record, or none at the end.
     #[inline]
     pub fn next_record(&mut self) -> Result<Option<Record<'_>>> {

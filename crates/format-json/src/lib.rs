@@ -2,6 +2,7 @@
 //!
 //! [`JsonReader`] steps through a document, [`read_items`] finds the items in one, and a [`Picker`]
 //! takes chosen fields from an item without building the rest. The parser `json` is made of these.
+//! [`JsonWriter`] writes rows.
 //!
 //! ```
 //! use mig_core::{Fetched, Probed, Value};
@@ -26,12 +27,14 @@ mod path;
 mod picker;
 mod reader;
 mod scanner;
+mod writer;
 
 pub use items::{Found, Items, read_items};
 pub use path::Path;
 pub use picker::Picker;
 pub use reader::{JsonReader, Key, Members};
 pub use scanner::{DEEPEST, Kind};
+pub use writer::JsonWriter;
 
 /// Offers the parser `json`.
 pub fn register(registry: &mut mig_core::Registry) {

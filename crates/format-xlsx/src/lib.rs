@@ -1,5 +1,6 @@
 //! Reads the sheets of xlsx, xls, xlsb and ods workbooks. [`Workbook`] gives typed cells; the source
 //! `spreadsheet` adds headers and the options of Drupal's migrate_spreadsheet.
+//! [`XlsxWriter`] writes a workbook of one sheet.
 //!
 //! ```
 //! use std::io::Cursor;
@@ -24,9 +25,11 @@ mod cell;
 mod layout;
 mod source;
 mod workbook;
+mod writer;
 
 pub use cell::column_letters;
 pub use workbook::{SheetRow, Workbook};
+pub use writer::XlsxWriter;
 
 /// Offers the source `spreadsheet`, which needs the fetcher `file`.
 pub fn register(registry: &mut mig_core::Registry) {

@@ -13,7 +13,7 @@ use crate::cell::{self, Cell};
 use crate::column_letters;
 
 /// The number of columns that Excel and LibreOffice allow.
-const MOST_COLUMNS: usize = 16_384;
+pub(crate) const MOST_COLUMNS: usize = 16_384;
 
 /// An open workbook. A sheet of an xlsx file streams, though the file's distinct texts are held in
 /// memory. A sheet of any other format is held whole.
@@ -55,6 +55,11 @@ impl Workbook {
     /// What messages call it.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The number of its sheets, hidden ones included.
+    pub fn sheet_count(&self) -> usize {
+        self.sheets.sheets_metadata().len()
     }
 
     /// The name of the sheet that `wanted` means, whatever its case and outer spaces. Without

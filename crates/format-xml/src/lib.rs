@@ -1,6 +1,6 @@
 //! Reads the items of XML documents of any size. An [`ItemReader`] selects items and their fields
 //! with XPath, holding only as much of the document as those expressions can reach. The parsers
-//! `xml` and `simple_xml` are made of it.
+//! `xml` and `simple_xml` are made of it. [`XmlWriter`] writes rows.
 //!
 //! ```
 //! use mig_core::{Fetched, Value};
@@ -23,9 +23,11 @@
 mod items;
 mod parser;
 mod value;
+mod writer;
 
 pub use items::ItemReader;
-pub use value::node_value;
+pub use value::{add_member, node_value};
+pub use writer::XmlWriter;
 
 /// Offers the parsers `xml` and `simple_xml`.
 pub fn register(registry: &mut mig_core::Registry) {

@@ -39,13 +39,16 @@ pub fn node_value(node: XmlNode<'_>) -> Value {
         map.insert("@attributes".into(), attributes.into());
     }
     for child in node.elements() {
-        let (slot, value) =
-            (map.entry(child.written_name().into()).or_default(), node_value(child));
-        match slot {
-            Value::Null => *slot = value,
-            Value::List(list) => list.push(value),
-            first => *first = Value::List(vec![first.take(), value]),
-        }
+        add_member(&mut map, child.written_name(), node_value(child));
     }
     map.into()
+}
+
+/// Adds a child to the map of its parent, where a name that repeats holds a list.
+pub fn add_member(map: &mut Map, name: &str, value: Value) {
+    match map.entry(name.into()).or_default() {
+        slot @ Value::Null => *slot = value,
+        Value::List(list) => list.push(value),
+        first => *first = Value::List(vec![first.take(), value]),
+    }
 }
