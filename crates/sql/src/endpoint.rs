@@ -40,6 +40,19 @@ pub trait Endpoint: fmt::Display + Send + Sync {
     /// Columns that cover every row of a table, if there is one of that name.
     fn describe(&self, table: &TableName) -> Result<Option<Table>>;
 
+    /// For a store that declares no types, such as a CSV file: its columns, all of `Type::Any`.
+    ///
+    /// A [`Scan`] may give them any types, and the values are then read as those. So where the types
+    /// are known, as those of an existing target are, none needs to be learned from the rows.
+    fn untyped_table(&self, _table: &TableName) -> Result<Option<Table>> {
+        Ok(None)
+    }
+
+    /// What was assumed in describing the store, each as a sentence for the user.
+    fn remarks(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The columns as the first rows suggest them, where [`Endpoint::describe`] reads every row.
     ///
     /// A [`Scan`] of them is marked as `guessed`, and must fail with [`outgrown`] at the first row
