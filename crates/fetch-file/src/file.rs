@@ -9,7 +9,7 @@ use flate2::read::MultiGzDecoder;
 use mig_core::{Build, Error, Fetched, Fetcher, Meter, Request, Result};
 use serde::Deserialize;
 
-use crate::{Paths, is_remote};
+use crate::{Compression, Paths, is_remote};
 
 /// Reads a file, or an HTTP URL with the options of the `http` fetcher. Gzip and Zstandard
 /// content is decompressed.
@@ -67,10 +67,10 @@ fn decompress(mut fetched: Fetched) -> Result<Fetched> {
     let mut magic = Vec::new();
     fetched.body.by_ref().take(4).read_to_end(&mut magic).map_err(failed)?;
     let whole = Cursor::new(magic.clone()).chain(fetched.body);
-    fetched.body = match magic[..] {
-        [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(whole)),
-        [0x28, 0xb5, 0x2f, 0xfd] => Box::new(zstd::Decoder::new(whole).map_err(failed)?),
-        _ => Box::new(whole),
+    fetched.body = match Compression::of_content(&magic) {
+        Compression::Gzip => Box::new(MultiGzDecoder::new(whole)),
+        Compression::Zstd => Box::new(zstd::Decoder::new(whole).map_err(failed)?),
+        Compression::None => Box::new(whole),
     };
     Ok(fetched)
 }
