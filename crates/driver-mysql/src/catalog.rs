@@ -75,6 +75,8 @@ fn default(
         Type::Bool | Type::Int { .. } if let Some(bits) = sql.strip_prefix("b'") => {
             u64::from_str_radix(bits.trim_end_matches('\''), 2).ok().into()
         }
+        // MySQL shows bytes only up to the first zero.
+        Type::Bytes(_) if !is_sql => Value::Null,
         Type::Bytes(_) if let Some(hex) = sql.strip_prefix("0x").or(sql.strip_prefix("x'")) => {
             const_hex::decode(hex.trim_end_matches('\'')).map_or(Value::Null, Value::Bytes)
         }
@@ -165,7 +167,7 @@ mod tests {
             (MariaDb, "datetime(6)", "current_timestamp(6)", "", "now"),
             (MariaDb, "date", "'0000-00-00'", "", "other"),
             (MySql, "varchar(9)", "now()", "", "now()"),
-            (MySql, "varbinary(9)", "0x00FF", "", r"\x00ff"),
+            (MySql, "varbinary(9)", "0x61", "", "other"),
             (MySql, "text", r"_utf8mb4\'it\\\'s\'", "DEFAULT_GENERATED", "it's"),
             (MySql, "timestamp", "CURRENT_TIMESTAMP", "DEFAULT_GENERATED", "now"),
         ] {

@@ -46,6 +46,10 @@ impl MySqlConnection {
         let (version, largest_packet, logs_statements) =
             facts.map_err(convert)?.unwrap_or_default();
         let flavor = if version.contains("MariaDB") { Flavor::MariaDb } else { Flavor::MySql };
+        if flavor == Flavor::MySql {
+            // Otherwise the catalog tells of a table's counter and size as they were a day ago.
+            link.run("SET information_schema_stats_expiry = 0")?;
+        }
         match access {
             Access::Read => link.run("SET SESSION TRANSACTION READ ONLY")?,
             Access::Write if logs_statements => {}
@@ -188,6 +192,13 @@ impl Connection for MySqlConnection {
 
     fn set_foreign_key_checks(&mut self, on: bool) -> Result<()> {
         self.link.run(&format!("SET foreign_key_checks = {}", u8::from(on)))
+    }
+
+    /// Only at this level does a `DELETE` lock the gaps, and so keep other writers out.
+    fn empty(&mut self, table: &TableName) -> Result<Vec<String>> {
+        let table = self.dialect().table(table);
+        let again = "COMMIT AND NO CHAIN; SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; BEGIN";
+        self.link.run(&format!("{again}; DELETE FROM {table}")).map(|()| Vec::new())
     }
 
     fn insert(&mut self, into: &Table, values: &[Value]) -> Result<()> {

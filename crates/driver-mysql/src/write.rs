@@ -1,12 +1,15 @@
 //! Bulk writes, as prepared statements of many rows. `LOAD DATA LOCAL` is no faster, and it cuts
 //! values and drops rows with a mere warning.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use mig_core::{Error, Result, Type, Value};
 use mig_sql::{Connection, Table, TableName};
 use mysql_async::Value as Wire;
 use mysql_async::prelude::Queryable;
 
 use crate::connection::MySqlConnection;
+use crate::dialect::ENGINE;
 use crate::error::{DATABASE_ACCESS_DENIED, VALUE_CHANGED, convert, has_code};
 use crate::link::Link;
 use crate::value::bind;
@@ -15,8 +18,8 @@ use crate::value::bind;
 const MOST_PARAMETERS: usize = 8192;
 const MOST_BYTES: usize = 1 << 20;
 
-/// From this size on, the client sends each long value by itself.
-const ONE_PACKET: usize = (1 << 24) - 1;
+/// From this size on, the client sends each long value by itself, in pieces of this size.
+const ONE_PACKET: usize = 1 << 24;
 
 /// Up to this many rows, a statement for each is cheaper than a temporary table.
 const FEW_ROWS: usize = 16;
@@ -24,11 +27,8 @@ const FEW_ROWS: usize = 16;
 pub(crate) fn insert(db: &mut MySqlConnection, into: &Table, values: &[Value]) -> Result<()> {
     let (dialect, width) = (db.dialect(), into.columns.len());
     refuse_null_timestamps(into, values)?;
-    let head = format!(
-        "INSERT INTO {} ({}) VALUES ",
-        dialect.table(&into.name),
-        dialect.list(into.names())
-    );
+    let (table, columns) = (dialect.table(&into.name), dialect.list(into.names()));
+    let head = format!("{} INSERT INTO {table} ({columns}) VALUES ", signature(into));
     let markers = format!("({}),", vec!["?"; width].join(","));
     let mut statements = Statements { values, into, packet: db.largest_packet, is_first: true };
     let mut next = statements.next();
@@ -43,6 +43,14 @@ pub(crate) fn insert(db: &mut MySqlConnection, into: &Table, values: &[Value]) -
         refuse_changes(&mut db.link)?;
     }
     Ok(())
+}
+
+/// A comment that differs when the columns' types do. MySQL would go on converting a prepared
+/// statement's parameters for an earlier table of the same name.
+fn signature(table: &Table) -> String {
+    let mut hasher = DefaultHasher::new();
+    table.columns.iter().for_each(|it| (&it.ty, it.declaration_in(ENGINE)).hash(&mut hasher));
+    format!("/* {:x} */", hasher.finish())
 }
 
 /// Cuts rows into the parameters of one statement after another.
@@ -162,7 +170,8 @@ fn update_each(
     refuse_null_timestamps(table, values)?;
     let terms: Vec<_> = table.names().map(|name| format!("{} = ?", dialect.quote(name))).collect();
     let (condition, settings) = (terms[..keys].join(" AND "), terms[keys..].join(", "));
-    let sql = format!("UPDATE {} SET {settings} WHERE {condition}", dialect.table(&table.name));
+    let name = dialect.table(&table.name);
+    let sql = format!("{} UPDATE {name} SET {settings} WHERE {condition}", signature(table));
     let mut matched = 0;
     for row in values.chunks(terms.len()) {
         check_size(row, table, db.largest_packet)?;

@@ -156,8 +156,8 @@ pub trait Connection: Send {
         Ok(())
     }
 
-    /// Deletes every row of a table in the open transaction, keeping other writers out and changing
-    /// no other table. Returns the statements to run once it is filled again.
+    /// Deletes every row of a table as the open transaction's first work, keeping other writers out
+    /// and changing no other table. Returns the statements to run once it is filled again.
     ///
     /// Foreign key checks are off. An engine without that switch sets aside the keys that point at
     /// the table, and returns the statements that restore them.
