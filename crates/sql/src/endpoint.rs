@@ -133,6 +133,9 @@ pub struct Scan {
     pub range: Option<KeyRange>,
     /// No more rows than this are wanted. The caller stops by itself, so a store may ignore this.
     pub limit: Option<u64>,
+    /// Whether the rows go straight to a [`Loader`] of the same engine. Values other than those of
+    /// the `since` column may then come in a form that only that engine understands.
+    pub for_same_engine: bool,
 }
 
 /// A stretch of an integer key.
