@@ -86,3 +86,23 @@ pub(crate) async fn write(db: Database, mut command: RawDocumentBuf) -> Result<D
         Err(_) => Ok(reply),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wrong_url_is_explained_without_its_password() {
+        for (url, cause) in [
+            ("mongodb://ann:hunter2@db", "no database"),
+            ("mongodb://ann:hunter2/x@db/shop", "%2F"),
+            ("mongodb://ann:hunter2%@db/shop", "unescaped"),
+            ("mongodb://ann:hunter2@db/shop?w=0", "w=0"),
+            ("mongodb://ann:hunter2@db/shop?colour=red", "colour"),
+            ("mongodb+srv://ann:hunter2@db.example.com/shop", "SRV"),
+        ] {
+            let message = parse(url).unwrap_err().to_string();
+            assert!(message.contains(cause) && !message.contains("hunter2"), "{message}");
+        }
+    }
+}
