@@ -6,7 +6,7 @@ use std::time::Duration;
 use mig_core::{Error, Result, redact};
 use mongodb::bson::{Document, RawDocumentBuf, doc};
 use mongodb::error::ErrorKind;
-use mongodb::options::{Acknowledgment, ClientOptions, ConnectionString, HostInfo};
+use mongodb::options::{Acknowledgment, ClientOptions, ConnectionString};
 use mongodb::{Client, Database};
 use tokio::runtime::{Builder, Runtime};
 
@@ -39,6 +39,11 @@ pub(crate) fn malformed(error: mongodb::bson::error::Error) -> Error {
 pub(crate) fn parse(url: &str) -> Result<ConnectionString> {
     let invalid =
         |why: &str| Error::config(format!("`{}` is not a valid location: {why}", redact(url)));
+    if url.starts_with("mongodb+srv:") {
+        return Err(invalid("SRV records are not looked up").with_hint(
+            "list the hosts: mongodb://HOST1,HOST2/DATABASE?tls=true&authSource=admin",
+        ));
+    }
     // The parser would take the start of such a password for a host, and quote it.
     let login = url.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@'));
     if login.is_some_and(|(login, _)| login.contains(['/', '?', '@'])) {
@@ -46,11 +51,6 @@ pub(crate) fn parse(url: &str) -> Result<ConnectionString> {
     }
     let parsed =
         ConnectionString::parse(url).map_err(|error| invalid(&redact(&error.kind.to_string())))?;
-    if matches!(parsed.host_info, HostInfo::DnsRecord(_)) {
-        return Err(invalid("SRV records are not looked up").with_hint(
-            "list the hosts: mongodb://HOST1,HOST2/DATABASE?tls=true&authSource=admin",
-        ));
-    }
     if parsed.default_database.is_none() {
         return Err(invalid("it names no database").with_hint("end it with /NAME"));
     }
