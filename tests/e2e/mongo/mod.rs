@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use mig_core::{Batch, Emitter, Result, Value, Written};
 use mig_sql::{Closing, Endpoint, Load, Loader, Scan, Table};
-use mig_testkit::servers::MONGODB;
+use mig_testkit::servers::{MONGODB, MONGODB_TLS};
 use mongodb::bson::{Bson, Document, doc};
 use tokio::runtime::Runtime;
 
@@ -119,4 +119,14 @@ impl Drop for Scratch {
     fn drop(&mut self) {
         let _ = self.runtime.block_on(self.db.drop().into_future());
     }
+}
+
+#[test]
+fn tls_is_used_and_checked_as_the_url_asks() {
+    let list = |url: &str| mig_driver_mongodb::open(url, &Default::default()).unwrap()?.list();
+    let trusted = MONGODB_TLS.url();
+    let (plain, _) = trusted.split_once('?').unwrap();
+    list(&trusted).unwrap();
+    let error = list(&format!("{plain}?tls=true&serverSelectionTimeoutMS=500")).unwrap_err();
+    assert!(error.message().contains("certificate"), "{error}");
 }

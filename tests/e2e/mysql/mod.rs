@@ -6,7 +6,7 @@ mod import;
 use mig_core::Value;
 use mig_driver_mysql::MySql;
 use mig_sql::{Access, Connection, Driver, Table};
-use mig_testkit::servers::MARIADB;
+use mig_testkit::servers::{MARIADB, MARIADB_TLS};
 
 /// An empty database, which is dropped with this.
 struct Scratch {
@@ -50,5 +50,25 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         let _ = self.db.run_script(&format!("ROLLBACK; DROP DATABASE {}", self.name));
+    }
+}
+
+#[test]
+fn tls_is_used_and_checked_as_the_url_asks() {
+    let trusted = MARIADB_TLS.url();
+    let (plain, _) = trusted.split_once('?').unwrap();
+    for (url, refusal) in [
+        (trusted.clone(), None),
+        (plain.into(), None),
+        (format!("{plain}?ssl-mode=required"), None),
+        (format!("{plain}?ssl-mode=verify_identity"), Some("certificate")),
+        (trusted.replace("127.0.0.1", "localhost"), Some("certificate")),
+        (format!("{plain}?ssl-mode=disabled"), Some("")),
+    ] {
+        match (MySql.connect(&url, Access::Read), refusal) {
+            (Ok(mut db), None) => assert_eq!(db.value("SELECT 1", &[]).unwrap(), 1.into()),
+            (Err(error), Some(cause)) => assert!(error.message().contains(cause), "{url}: {error}"),
+            (outcome, _) => panic!("{url}: {:?}", outcome.err()),
+        }
     }
 }

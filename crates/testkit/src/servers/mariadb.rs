@@ -3,15 +3,28 @@ use anyhow::Result;
 use super::{Home, Server};
 
 /// MariaDB, in a zone other than UTC so that code which relies on one fails its tests.
-pub const MARIADB: Server =
-    Server { variable: "MYSQL_URL", install: "MariaDB (Debian: mariadb-server)", start };
+pub const MARIADB: Server = Server {
+    variable: "MYSQL_URL",
+    install: "MariaDB (Debian: mariadb-server)",
+    start: |home| start(home, &[]),
+};
+
+/// A MariaDB that insists on TLS. Its URL ends with its certificate, as the only parameter.
+pub const MARIADB_TLS: Server =
+    Server { variable: "MYSQL_TLS_URL", start: start_with_tls, ..MARIADB };
 
 const ACCOUNT: &str = "CREATE DATABASE dbcopy;
 CREATE USER dbcopy@'127.0.0.1' IDENTIFIED BY 'dbcopy';
 GRANT ALL ON *.* TO dbcopy@'127.0.0.1' WITH GRANT OPTION;
 ";
 
-fn start(home: &mut Home) -> Result<String> {
+fn start_with_tls(home: &mut Home) -> Result<String> {
+    let [certificate, identity] = home.certificate()?;
+    let tls = ["--require-secure-transport", "--ssl-cert", &certificate, "--ssl-key", &identity];
+    Ok(format!("{}?ssl-ca={certificate}", start(home, &tls)?))
+}
+
+fn start(home: &mut Home, more: &[&str]) -> Result<String> {
     let port = Home::free_port()?;
     let option = |name: &str, file: &str| format!("--{name}={}", home.path().join(file).display());
     let (data, init, socket) =
@@ -33,6 +46,6 @@ fn start(home: &mut Home) -> Result<String> {
     ]);
     server.args(["--skip-name-resolve", "--local-infile=1", "--character-set-server=utf8mb4"]);
     server.args(["--default-time-zone=+05:30", "--innodb-buffer-pool-size=512M"]);
-    home.serve(&mut server, "ready for connections")?;
+    home.serve(server.args(more), "ready for connections")?;
     Ok(format!("mysql://dbcopy:dbcopy@127.0.0.1:{port}/dbcopy"))
 }

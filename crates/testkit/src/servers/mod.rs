@@ -9,13 +9,13 @@ mod process;
 use std::ffi::OsString;
 
 use anyhow::{Context, Result};
-pub use mariadb::MARIADB;
-pub use mongodb::MONGODB;
+pub use mariadb::{MARIADB, MARIADB_TLS};
+pub use mongodb::{MONGODB, MONGODB_TLS};
 pub use postgres::POSTGRES;
 pub use process::Home;
 
 /// Every server that the end-to-end tests use.
-pub const ALL: &[&Server] = &[&POSTGRES, &MARIADB, &MONGODB];
+pub const ALL: &[&Server] = &[&POSTGRES, &MARIADB, &MARIADB_TLS, &MONGODB, &MONGODB_TLS];
 
 /// A kind of server.
 pub struct Server {

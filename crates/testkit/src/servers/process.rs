@@ -43,6 +43,16 @@ impl Home {
         Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?.port())
     }
 
+    /// Makes a self-signed certificate for the loopback address, and returns the paths of it alone
+    /// and of it with its key.
+    pub fn certificate(&self) -> Result<[String; 2]> {
+        let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()])?;
+        let paths = ["certificate.pem", "identity.pem"].map(|name| self.path().join(name));
+        fs::write(&paths[0], made.cert.pem())?;
+        fs::write(&paths[1], made.cert.pem() + &made.signing_key.serialize_pem())?;
+        Ok(paths.map(|path| path.display().to_string()))
+    }
+
     /// A program from `PATH` or one of `elsewhere`, set to run here and to write to the log.
     pub fn command(&self, program: &str, elsewhere: &[PathBuf]) -> Result<Command> {
         let path = std::env::var_os("PATH").unwrap_or_default();
