@@ -62,6 +62,7 @@ impl Transport {
                 ENCRYPT_ON | ENCRYPT_REQUIRED => Box::new(tls::within_tds(location, socket)?),
                 // A server hangs up on a client that asks for more than it has.
                 _ if wanted == Encryption::Optional => {
+                    drop((socket, handle));
                     let encryption = Encryption::Plaintext;
                     return Self::open(&Location { encryption, ..location.clone() });
                 }

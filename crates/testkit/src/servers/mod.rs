@@ -3,6 +3,7 @@
 
 mod mariadb;
 mod mongodb;
+mod mssql;
 mod postgres;
 mod process;
 
@@ -11,11 +12,13 @@ use std::ffi::OsString;
 use anyhow::{Context, Result};
 pub use mariadb::{MARIADB, MARIADB_TLS};
 pub use mongodb::{MONGODB, MONGODB_TLS};
+pub use mssql::SQL_SERVER;
 pub use postgres::POSTGRES;
 pub use process::Home;
 
 /// Every server that the end-to-end tests use.
-pub const ALL: &[&Server] = &[&POSTGRES, &MARIADB, &MARIADB_TLS, &MONGODB, &MONGODB_TLS];
+pub const ALL: &[&Server] =
+    &[&POSTGRES, &MARIADB, &MARIADB_TLS, &MONGODB, &MONGODB_TLS, &SQL_SERVER];
 
 /// A kind of server.
 pub struct Server {

@@ -1,0 +1,31 @@
+//! SQL Server: the stand-in, or the server at `MSSQL_URL`, whose login must be able to create
+//! databases. Each test has one of its own.
+
+mod driver;
+
+use std::sync::Mutex;
+
+use mig_driver_mssql::SqlServer;
+use mig_sql::{Access, Connection, Driver};
+use mig_testkit::servers::SQL_SERVER;
+
+/// An empty database's URL, and a connection to it.
+pub fn fresh(name: &str) -> (String, Box<dyn Connection>) {
+    // Babelfish cannot make two databases at once.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock();
+    let (server, name) = (SQL_SERVER.url(), format!("mig_e2e_{name}"));
+    let connect = |url: &str| SqlServer.connect(url, Access::Write).unwrap();
+    let script = format!("DROP DATABASE IF EXISTS {name}\nGO\nCREATE DATABASE {name}");
+    connect(&server).run_script(&script).unwrap();
+    // Of two settings, the later wins.
+    let url = format!("{server}{}database={name}", if server.contains('?') { '&' } else { '?' });
+    let db = connect(&url);
+    (url, db)
+}
+
+/// Each row as its values' text, parted by `|`.
+pub fn shown(db: &mut dyn Connection, sql: &str) -> Vec<String> {
+    let line = |row: &Vec<_>| row.iter().map(ToString::to_string).collect::<Vec<_>>().join("|");
+    db.rows(sql, &[]).unwrap().iter().map(line).collect()
+}
