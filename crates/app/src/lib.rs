@@ -57,6 +57,8 @@ pub fn registry() -> mig_core::Registry {
         Arc::new(mig_driver_sqlite::Sqlite),
         #[cfg(feature = "mysql")]
         Arc::new(mig_driver_mysql::MySql),
+        #[cfg(feature = "mssql")]
+        Arc::new(mig_driver_mssql::SqlServer),
     ]));
     registry
 }

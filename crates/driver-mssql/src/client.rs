@@ -12,7 +12,7 @@ use tiberius::{
 };
 
 use crate::location::Location;
-use crate::transport::{Transport, lost};
+use crate::transport::Transport;
 use crate::value;
 
 /// Just under the most that a server allows with TLS.
@@ -166,6 +166,11 @@ impl Client {
         result.and_then(|done| restored.map(|()| done))
     }
 
+    /// Ends the session. Every later call fails with `cause`.
+    pub(crate) fn close(&mut self, cause: &Error) {
+        self.tds = Err(cause.clone());
+    }
+
     fn call<T>(&mut self, work: impl AsyncFnOnce(&mut Tds) -> tiberius::Result<T>) -> Result<T> {
         if self.transaction == Transaction::Ended {
             return Err(Error::fatal("the server has rolled the transaction back"));
@@ -175,7 +180,7 @@ impl Client {
             TdsError::Server(_) => self.after_refusal(convert(failure)),
             _ => {
                 let error = convert(failure);
-                self.tds = Err(error.clone());
+                self.close(&error);
                 error
             }
         })
@@ -243,7 +248,9 @@ fn convert(error: TdsError) -> Error {
             let message = format!("{} (error {})", refusal.message(), refusal.code());
             Error::new(kind(refusal.code()), message)
         }
-        TdsError::Io { kind, message } => lost(&std::io::Error::new(kind, message)),
+        TdsError::Io { message, .. } => {
+            Error::fatal(message.rsplit("I/O: ").next().unwrap_or_default())
+        }
         other => Error::fatal(other.to_string()),
     }
 }

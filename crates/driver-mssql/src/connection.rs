@@ -1,4 +1,4 @@
-use mig_core::{Error, Result, Value};
+use mig_core::{Error, ErrorKind, Result, Value};
 use mig_sql::{
     Connection, Dialect, EachRow, ForeignKey, Listing, RunLock, Table, TableColumn, TableName,
 };
@@ -164,6 +164,15 @@ impl Connection for SqlServerConnection {
                    WHERE object_id = OBJECT_ID(@P1) AND index_id < 2";
         let rows = self.value(sql, &[DIALECT.table(table).into()])?.as_int();
         Ok(rows.and_then(|rows| rows.try_into().ok()))
+    }
+
+    /// Any further call would first read the rest of the rows.
+    fn scan(&mut self, sql: &str, _: &[TableColumn], each: EachRow<'_>) -> Result<()> {
+        self.query(sql, &[], each).inspect_err(|error| {
+            if error.kind() != ErrorKind::Transient {
+                self.client.close(error);
+            }
+        })
     }
 
     fn begin_snapshot(&mut self, _: &[TableName]) -> Result<bool> {

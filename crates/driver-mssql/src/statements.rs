@@ -16,14 +16,22 @@ pub(crate) fn insert(client: &mut Client, into: &Table, source: Source<'_>) -> R
     client.count(&sql, source.bound)
 }
 
+/// An identity cannot be updated, so a row matches only if it has the right one already.
 pub(crate) fn update(
     client: &mut Client,
     table: &Table,
     keys: usize,
     source: Source<'_>,
 ) -> Result<u64> {
-    let terms: Vec<_> = equalities(table).collect();
-    let (condition, settings) = (terms[..keys].join(" AND "), terms[keys..].join(", "));
+    let (mut condition, mut settings) = (Vec::new(), Vec::new());
+    for (index, term) in equalities(table).enumerate() {
+        let is_fixed = index < keys || table.columns[index].identity;
+        if is_fixed { condition.push(term) } else { settings.push(term) }
+    }
+    if settings.is_empty() {
+        return Err(Error::row(format!("the identity of `{}` cannot be changed", table.name)));
+    }
+    let (condition, settings) = (condition.join(" AND "), settings.join(", "));
     let (name, from) = (DIALECT.table(&table.name), source.sql);
     let sql = format!("UPDATE t SET {settings} FROM {name} AS t JOIN {from} ON {condition}");
     client.count(&sql, source.bound)

@@ -31,9 +31,10 @@ impl<'a> Declared<'a> {
         Self { sized, name, collation: rest.strip_prefix("COLLATE ") }
     }
 
-    /// Empty for a column that was not read from SQL Server.
+    /// A column that was not read from SQL Server has no type here, and its text compares exactly.
     pub(crate) fn of(column: &'a TableColumn) -> Self {
-        column.declaration_in(ENGINE).map(Self::parse).unwrap_or_default()
+        let collation = matches!(column.ty, Type::Text(_)).then_some(EXACT_COLLATION);
+        column.declaration_in(ENGINE).map_or(Self { collation, ..Self::default() }, Self::parse)
     }
 
     /// Whether it holds only the characters of its collation's code page.

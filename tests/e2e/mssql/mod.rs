@@ -2,6 +2,7 @@
 //! databases. Each test has one of its own.
 
 mod driver;
+mod import;
 
 use std::sync::Mutex;
 

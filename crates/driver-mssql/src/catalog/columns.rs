@@ -46,7 +46,19 @@ pub(super) fn read(db: &mut dyn Connection, table: &mut Table) -> Result<()> {
 
 pub(crate) fn describe_query(db: &mut dyn Connection, sql: &str) -> Result<Vec<TableColumn>> {
     let rows = db.rows("EXEC sp_describe_first_result_set @P1", &[sql.into()])?;
-    Ok(rows.iter().map(|row| column(&row[2], &row[5..10], true)).collect())
+    Ok(rows.iter().map(|row| without_cast(column(&row[2], &row[5..10], true))).collect())
+}
+
+/// A cast would make the query a subquery, which can have no `ORDER BY` or `WITH`. So it is kept
+/// only for the code pages that tiberius lacks.
+fn without_cast(mut column: TableColumn) -> TableColumn {
+    let declared = Declared::of(&column);
+    let collation = declared.collation.unwrap_or_default().to_uppercase();
+    let is_lacking = ["UTF8", "CP437", "CP850"].iter().any(|page| collation.contains(page));
+    if !declared.read("").is_empty() && !is_lacking {
+        column.native = None;
+    }
+    column
 }
 
 /// `ty` is a type's name, length in bytes, precision, scale and collation.

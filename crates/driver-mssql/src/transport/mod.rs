@@ -79,7 +79,11 @@ impl Transport {
 impl Read for Transport {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match self.unread_reply {
-            [] => self.stream.read(buffer),
+            [] => match self.stream.read(buffer) {
+                Ok(0) => Err(io::ErrorKind::UnexpectedEof.into()),
+                other => other,
+            }
+            .map_err(explained),
             _ => self.unread_reply.read(buffer),
         }
     }
@@ -87,11 +91,22 @@ impl Read for Transport {
 
 impl Write for Transport {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.unread_reply.is_empty() { self.stream.write(bytes) } else { Ok(bytes.len()) }
+        match self.unread_reply {
+            [] => self.stream.write(bytes).map_err(explained),
+            _ => Ok(bytes.len()),
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.stream.flush()
+        self.stream.flush().map_err(explained)
+    }
+}
+
+/// Only an error's text gets through tiberius.
+fn explained(error: io::Error) -> io::Error {
+    match error.kind() {
+        io::ErrorKind::Interrupted => error,
+        _ => io::Error::other(lost(&error)),
     }
 }
 
@@ -154,7 +169,7 @@ fn not_tds() -> Error {
 }
 
 /// The error for a link that broke or fell silent.
-pub(crate) fn lost(error: &io::Error) -> Error {
+fn lost(error: &io::Error) -> Error {
     match error.kind() {
         io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut => {
             Error::fatal("the server did not answer in time")
