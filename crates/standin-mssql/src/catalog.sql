@@ -14,7 +14,7 @@ CREATE TABLE `sys::index_columns` (
     is_primary_key, is_unique, filter_definition, UNIQUE (object_id, index_id, key_ordinal));
 CREATE TABLE `sys::foreign_key_columns` (
     object_id COLLATE NOCASE, name COLLATE NOCASE, constraint_column_id, parent_column_id,
-    referenced_object_id COLLATE NOCASE, referenced_column_id, on_delete, on_update,
+    referenced_object_id COLLATE NOCASE, referenced_column_id, on_delete, on_update, is_not_trusted,
     constraint_object_id AS (object_id || name), UNIQUE (name, constraint_column_id));
 
 CREATE VIEW `sys::objects` AS
@@ -28,7 +28,7 @@ CREATE VIEW `sys::indexes` AS
 CREATE VIEW `sys::foreign_keys` AS
     SELECT constraint_object_id AS object_id, name, object_id AS parent_object_id, referenced_object_id,
         on_delete AS delete_referential_action_desc, on_update AS update_referential_action_desc,
-        0 AS is_disabled
+        is_not_trusted, 0 AS is_disabled
     FROM `sys::foreign_key_columns` WHERE constraint_column_id = 1;
 CREATE VIEW `sys::identity_columns` AS
     SELECT name COLLATE NOCASE AS object_id, seq AS last_value FROM sqlite_sequence;

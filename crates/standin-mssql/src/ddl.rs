@@ -30,8 +30,16 @@ pub(crate) fn exists(db: &Connection, rows: &str, parameters: impl Params) -> Ou
 pub(crate) fn run(db: &Connection, sql: &str) -> Outcome {
     if let Some([table, items]) = parts(sql, r"CREATE TABLE (\S+) \( (.*) \)") {
         create_table(db, table, items)
-    } else if let Some([table, item]) = parts(sql, r"ALTER TABLE (\S+) ADD (.*)") {
-        add(db, table, item)
+    } else if let Some([table, unchecked, item]) =
+        parts(sql, r"ALTER TABLE (\S+) (WITH NOCHECK )?ADD (.*)")
+    {
+        add(db, table, item, unchecked.is_empty())
+    } else if let Some([key]) = parts(sql, r"ALTER TABLE \S+ WITH CHECK CHECK CONSTRAINT (\S+)") {
+        db.execute(
+            "UPDATE `sys::foreign_key_columns` SET is_not_trusted = 0 WHERE name = ?",
+            [name(key)],
+        )?;
+        check_foreign_keys(db, None, false)
     } else if let Some([unique, index, table, columns, filter]) =
         parts(sql, r"CREATE (UNIQUE )?INDEX (\S+) ON (\S+) \( ([^()]*) \)( WHERE .*)?")
     {
@@ -92,21 +100,21 @@ fn create_table(db: &Connection, table: &str, items: &str) -> Outcome {
         reveal(table),
         columns.join(", ")
     ))?;
-    keys.iter().try_for_each(|key| add(db, table, key))
+    keys.iter().try_for_each(|key| add(db, table, key, true))
 }
 
 fn is_temporary(table: &str) -> bool {
     name(table).starts_with('#')
 }
 
-fn add(db: &Connection, table: &str, item: &str) -> Outcome {
+fn add(db: &Connection, table: &str, item: &str, is_checked: bool) -> Outcome {
     let foreign = format!(
         r"(?:CONSTRAINT (\S+) )?FOREIGN KEY \( (.*) \) REFERENCES (\S+) \( (.*) \)(?: ON DELETE ({ACTION}))?(?: ON UPDATE ({ACTION}))?"
     );
     if let Some([columns]) = parts(item, r"(?:CONSTRAINT \S+ )?PRIMARY KEY \( (.*) \)") {
         create_index(db, table, "PK", columns, true, "")
     } else if let Some(key) = parts(item, &foreign) {
-        add_foreign_key(db, table, key)
+        add_foreign_key(db, table, key, is_checked)
     } else {
         Ok(db.execute_batch(&format!(
             "ALTER TABLE {} ADD {}",
@@ -216,7 +224,7 @@ fn create_index(
     Ok(())
 }
 
-fn add_foreign_key(db: &Connection, table: &str, key: [&str; 6]) -> Outcome {
+fn add_foreign_key(db: &Connection, table: &str, key: [&str; 6], is_checked: bool) -> Outcome {
     let [key, columns, parent, parent_columns, on_delete, on_update] = key;
     let key =
         if key.is_empty() { format!("FK_{}_{}", name(table), name(columns)) } else { name(key) };
@@ -240,22 +248,31 @@ fn add_foreign_key(db: &Connection, table: &str, key: [&str; 6]) -> Outcome {
             name(parent),
             parent_column,
             on_delete,
-            on_update
+            on_update,
+            !is_checked
         ];
-        db.execute("INSERT INTO `sys::foreign_key_columns` VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)?;
+        db.execute(
+            "INSERT INTO `sys::foreign_key_columns` VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            row,
+        )?;
     }
-    check_foreign_keys(db, false)
+    check_foreign_keys(db, None, false)
 }
 
-/// SQLite cannot add a key to a table, so orphans are looked for after each statement.
-pub(crate) fn check_foreign_keys(db: &Connection, after_delete: bool) -> Outcome {
+/// SQLite cannot add a key to a table, so orphans are looked for after each statement. A key that
+/// was added unchecked counts only when its own table was `written`.
+pub(crate) fn check_foreign_keys(
+    db: &Connection,
+    written: Option<&str>,
+    after_delete: bool,
+) -> Outcome {
     let mut keys = db.prepare_cached(
         "SELECT name, on_delete = 'CASCADE', format('%Q AS c WHERE %s AND NOT EXISTS (SELECT 1 FROM %Q AS p WHERE %s)',
             object_id, group_concat(format('c.%Q IS NOT NULL', parent_column_id), ' AND '), referenced_object_id,
             group_concat(format('p.%Q = c.%Q', referenced_column_id, parent_column_id), ' AND '))
-         FROM `sys::foreign_key_columns` GROUP BY name",
+         FROM `sys::foreign_key_columns` WHERE NOT is_not_trusted OR object_id = ? GROUP BY name",
     )?;
-    for key in keys.query_map([], |row| row.try_into())? {
+    for key in keys.query_map([written], |row| row.try_into())? {
         let (key, cascades, orphans): (String, bool, String) = key?;
         if cascades && after_delete {
             db.execute(&format!("DELETE FROM {orphans}"), [])?;

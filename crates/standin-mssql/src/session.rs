@@ -22,6 +22,8 @@ const FAILED_CONVERSION: u32 = 245;
 
 const WITHOUT_EFFECT: &str = r"SET (?:XACT_ABORT|IMPLICIT_TRANSACTIONS) OFF|SET (?:ANSI_WARNINGS|ARITHABORT|NOCOUNT) ON|SET TEXTSIZE \d+|DECLARE @result int|UPDATE STATISTICS \S+";
 
+type Columns = Vec<(String, Ty)>;
+
 pub(crate) struct Session<'a> {
     server: &'a Server,
     database: String,
@@ -213,7 +215,9 @@ impl<'a> Session<'a> {
     }
 
     fn change(&mut self, sql: &str, is_delete: bool) -> Outcome {
-        if let Some([table, columns]) = parts(sql, r"INSERT INTO (\S+) \( ([^()]*) \) .*") {
+        let insert = parts(sql, r"INSERT INTO (\S+) \( ([^()]*) \) .*");
+        let written = insert.map(|[table, _]| name(table));
+        if let Some([table, columns]) = insert {
             let identity = "`sys::columns` WHERE is_identity AND object_id = ? AND name = ?";
             let mut is_given = false;
             for column in columns.split(" , ") {
@@ -225,7 +229,7 @@ impl<'a> Session<'a> {
         }
         self.row_count = self.atomically(|db| {
             let count = self.prepare(sql)?.raw_execute()?;
-            ddl::check_foreign_keys(db, is_delete).map(|()| count)
+            ddl::check_foreign_keys(db, written.as_deref(), is_delete).map(|()| count)
         })?;
         Ok(())
     }
@@ -271,7 +275,7 @@ impl<'a> Session<'a> {
         self.select(&format!("VALUES {}", rows.join(" , ")), reply)
     }
 
-    fn rows(&self, sql: &str) -> Outcome<(Vec<(String, Ty)>, Vec<Vec<Value>>)> {
+    fn rows(&self, sql: &str) -> Outcome<(Columns, Vec<Vec<Value>>)> {
         let mut statement = self.prepare(sql)?;
         let width = statement.column_count();
         let cells = |row: &rusqlite::Row<'_>| (0..width).map(|index| row.get(index)).collect();
