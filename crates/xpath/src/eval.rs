@@ -4,6 +4,7 @@ use std::iter::successors;
 
 use crate::ast::{Expr, Operator, Space, Start, Step, Test};
 use crate::axis::Axis;
+use crate::evaluator::Walks;
 use crate::node::local_part;
 use crate::{Node, Object};
 
@@ -13,6 +14,7 @@ pub(crate) struct Context<'a, N> {
     pub size: usize,
     /// The URI of each of the expression's prefixes.
     pub namespaces: &'a [&'a str],
+    pub walks: &'a Walks<N>,
 }
 
 impl<N: Node> Context<'_, N> {
@@ -80,13 +82,17 @@ impl<N: Node> Context<'_, N> {
 
     /// Adds the nodes that `step` selects from one node, in document order.
     fn step(&self, from: &N, step: &Step, nodes: &mut Vec<N>) {
-        let start = nodes.len();
+        if self.walks.recall(step, from, nodes) {
+            return;
+        }
+        let (start, mut passed) = (nodes.len(), 0);
         // `preceding-sibling::x[1]` need not walk past its first match.
         let enough = match step.predicates.first() {
             Some(Expr::Number(position)) => *position as usize,
             _ => usize::MAX,
         };
         step.axis.walk(from, |node| {
+            passed += 1;
             if self.passes(&node, step) {
                 nodes.push(node);
             }
@@ -95,6 +101,9 @@ impl<N: Node> Context<'_, N> {
         step.predicates.iter().for_each(|predicate| self.filter(nodes, start, predicate));
         if step.axis.is_reverse() {
             nodes[start..].reverse();
+        }
+        if passed > Walks::<N>::LONG {
+            self.walks.keep(step, from, &nodes[start..]);
         }
     }
 

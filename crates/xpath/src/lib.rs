@@ -16,6 +16,7 @@
 mod ast;
 mod axis;
 mod eval;
+mod evaluator;
 mod functions;
 mod lexer;
 mod node;
@@ -26,6 +27,7 @@ mod streaming;
 
 use mig_core::{Error, Result};
 
+pub use evaluator::Evaluator;
 pub use node::{Kind, Node, XML_NAMESPACE};
 pub use object::Object;
 pub use streaming::{Progress, Streaming};
@@ -56,14 +58,7 @@ impl XPath {
         context: &N,
         namespace: impl Fn(&str) -> Option<&'a str>,
     ) -> Result<Object<N>> {
-        let resolve = |prefix: &String| {
-            let uri = if prefix == "xml" { Some(XML_NAMESPACE) } else { namespace(prefix) };
-            uri.ok_or_else(|| Error::fatal(format!("the XPath prefix `{prefix}` is not declared")))
-        };
-        let namespaces = self.prefixes.iter().map(resolve).collect::<Result<Vec<_>>>()?;
-        let context =
-            eval::Context { node: context, position: 1, size: 1, namespaces: &namespaces };
-        Ok(context.evaluate(&self.expr))
+        Evaluator::new(self).evaluate(context, namespace)
     }
 
     /// The nodes that it selects from `context`, in document order.

@@ -5,7 +5,7 @@ use std::iter::successors;
 
 use mig_core::{Error, Result, Value};
 use mig_xml::{Event, NodeId, Tree, XmlNode, XmlReader};
-use mig_xpath::{Node, Progress, Streaming, XPath};
+use mig_xpath::{Evaluator, Node, Progress, Streaming, XPath};
 
 use crate::value::field_value;
 
@@ -153,13 +153,14 @@ impl<F: FnMut(&mut [Value]) -> Result<()>> Pass<'_, F> {
         let root = self.xml.tree().root();
         let at_top = |prefix: &str| root.elements().next()?.resolve_prefix(prefix);
         let namespace = |prefix: &str| configured(prefix).or(at_top(prefix)).or(anywhere(prefix));
+        let mut fields: Vec<_> = fields.iter().map(Evaluator::new).collect();
         for item in items.select(&root, namespace).map_err(advise)? {
             let namespace = |prefix: &str| {
                 configured(prefix)
                     .or_else(|| item.resolve_prefix(prefix))
                     .or_else(|| anywhere(prefix))
             };
-            for (value, field) in self.row.iter_mut().zip(fields) {
+            for (value, field) in self.row.iter_mut().zip(&mut fields) {
                 *value = field_value(field.evaluate(&item, namespace).map_err(advise)?);
             }
             (self.on_row)(&mut self.row)?;

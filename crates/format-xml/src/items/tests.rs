@@ -50,6 +50,15 @@ fn a_late_neighbour_is_read_in_a_small_file_and_refused_in_a_large_one() {
 }
 
 #[test]
+fn each_long_list_reads_its_own_neighbour_once() {
+    const ITEMS: usize = 30_000;
+    let group = |name| format!("<g>{}<t>{name}</t></g>", "<i/>".repeat(ITEMS));
+    let text = format!("<r>{}{}</r>", group("a"), group("b"));
+    let (rows, _) = stream(&reader("/r/g/i", "concat(../t, count(/r/g))", LARGE_UNIT), &text);
+    assert!(rows == [vec![Value::from("a2"); ITEMS], vec![Value::from("b2"); ITEMS]].concat());
+}
+
+#[test]
 fn an_element_of_elements_is_a_map() {
     let text = "<r k='1'> <a>x <b>y</b></a> <c/><c>z</c></r>";
     let (rows, _) = stream(&reader("/r", ".", LARGE_UNIT), text);
