@@ -1,5 +1,6 @@
 //! One exchange with a server, tried again while its failure may pass.
 
+use std::io::{self, Read};
 use std::sync::OnceLock;
 use std::thread::sleep;
 use std::time::{Duration, SystemTime};
@@ -147,4 +148,16 @@ pub fn describe(error: reqwest::Error) -> Error {
     let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |at| at.source());
     let root = causes.last().map(ToString::to_string).unwrap_or_default();
     Error::fatal(mig_core::redact(&root))
+}
+
+/// A body whose errors say what happened, and name no URL.
+pub(crate) struct Body(pub Response);
+
+impl Read for Body {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).map_err(|error| {
+            let cause = error.downcast().map_or_else(Error::from, describe);
+            io::Error::other(cause.context("the answer is cut short"))
+        })
+    }
 }

@@ -1,6 +1,6 @@
 //! The fetcher `http`: what is sent where, and which redirects are followed.
 
-use std::io::{self, Read};
+use std::io::Read;
 
 use flate2::read::{MultiGzDecoder, ZlibDecoder};
 use mig_core::{Build, Error, Fetched, Fetcher, Meter, Post, Reply, Request, Result, redact};
@@ -8,9 +8,10 @@ use reqwest::blocking::Response;
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, StatusCode, Url};
 
+use crate::client::Body;
 use crate::link::next_link;
 use crate::options::Options;
-use crate::{Authentication, Call, Client, auth, describe, form};
+use crate::{Authentication, Call, Client, auth, form};
 
 const MOST_REDIRECTS: usize = 5;
 
@@ -206,16 +207,4 @@ fn decode(response: Response, meter: &Meter) -> Result<Box<dyn Read + Send>> {
         }
         _ => Box::new(body),
     })
-}
-
-/// A body whose errors say what happened, and name no URL.
-struct Body(Response);
-
-impl Read for Body {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).map_err(|error| {
-            let cause = error.downcast().map_or_else(Error::from, describe);
-            io::Error::other(cause.context("the answer is cut short"))
-        })
-    }
 }

@@ -35,20 +35,24 @@ pub(crate) struct Columns {
 
 /// The first filled record, which is the header if the file has one.
 struct Top {
-    line: u64,
+    place: String,
     cells: Vec<Text>,
     filled_width: usize,
     other_delimiter: Option<char>,
 }
 
 impl Top {
-    fn new(record: Record<'_>) -> Self {
+    fn new(record: Record<'_>, file: &str) -> Self {
         Self {
-            line: record.line,
+            place: format!("{file}, line {}", record.line),
             cells: record.cells().map(|cell| cell.text().into()).collect(),
             filled_width: record.filled_width(),
             other_delimiter: other_delimiter(record),
         }
+    }
+
+    fn error(&self, cause: &str) -> Error {
+        Error::fatal(format!("{}: {cause}", self.place))
     }
 }
 
@@ -60,19 +64,20 @@ impl Layout {
                 break;
             }
         }
-        let Some(top) = reader.next_filled()?.map(Top::new) else {
+        let file = reader.name().to_owned();
+        let Some(top) = reader.next_filled()?.map(|record| Top::new(record, &file)) else {
             let cause = match self.header_offset {
                 Some(1..) => "ends before the line that `header_offset` names",
                 _ => "is empty",
             };
-            return Err(Error::fatal(format!("{} {cause}", reader.name())));
+            return Err(Error::fatal(format!("{file} {cause}")));
         };
         if self.header_offset.is_none() {
             reader.put_back();
         }
         let columns = self.columns(&top);
-        let place = format!("{}, line {}", reader.name(), top.line);
-        self.check(&top, &columns, reader, &place)?;
+        self.check_names(&top, &columns, reader)?;
+        self.check_shape(&top, reader)?;
         Ok(columns)
     }
 
@@ -104,16 +109,15 @@ impl Layout {
         self.ids.iter().find(|id| schema.index_of(id).is_none())
     }
 
-    fn check(&self, top: &Top, columns: &Columns, reader: &mut CsvReader, at: &str) -> Result<()> {
-        let fail = |cause: &str| Error::fatal(format!("{at}: {cause}"));
+    fn check_names(&self, top: &Top, columns: &Columns, reader: &mut CsvReader) -> Result<()> {
         let names = || columns.fields.values().map(|field| field.name.clone());
         if top.cells.iter().any(|cell| cell.contains('\0')) {
             let hint = "if the file is UTF-16, set `encoding: utf-16le`";
-            return Err(fail("this is not text in the expected encoding").with_hint(hint));
+            return Err(top.error("this is not text in the expected encoding").with_hint(hint));
         }
         if let Some(id) = self.missing_id(names()) {
             let known: Vec<_> = names().take(20).map(|name| format!("{name:.60}")).collect();
-            let error = fail(&format!("there is no id column `{id}` among {known:?}"));
+            let error = top.error(&format!("there is no id column `{id}` among {known:?}"));
             return Err(match (self.find_header(reader), top.other_delimiter) {
                 (Some(line), _) => error.with_hint(header_hint(line)),
                 (None, Some(other)) => error.with_hint(delimiter_hint(other)),
@@ -122,23 +126,30 @@ impl Layout {
         }
         let mut seen = HashSet::new();
         if let Some(name) = names().find(|name| !seen.insert(name.clone())) {
-            let error = fail(&format!("two columns are called `{name}`"));
+            let error = top.error(&format!("two columns are called `{name}`"));
             return Err(error.with_hint("rename one, or name all columns with `fields`"));
         }
-        // With names by position, or numbered rows, no missing id gives a wrong header away.
-        if top.filled_width > 1 || self.missing_id(top.cells.clone()).is_none() && self.has_own_id()
-        {
+        Ok(())
+    }
+
+    /// With names by position, or numbered rows, no missing id gives a wrong header away.
+    fn check_shape(&self, top: &Top, reader: &mut CsvReader) -> Result<()> {
+        if self.has_own_id() && self.missing_id(top.cells.clone()).is_none() {
             return Ok(());
         }
-        if let Some(other) = top.other_delimiter.filter(|_| top.cells.len() == 1)
-            && self.names.len() != 1
-        {
-            let error = fail(&format!("the line is a single cell with {other:?} in it"));
-            return Err(error.with_hint(delimiter_hint(other)));
+        if let Some(other) = top.other_delimiter {
+            let pieces = 1 + top.cells.iter().flat_map(|cell| cell.matches(other)).count();
+            let is_lone = top.cells.len() == 1 && self.names.len() != 1;
+            if is_lone || top.cells.len() < self.names.len() && self.names.len() <= pieces {
+                let error =
+                    top.error(&format!("the line has too few cells, and {other:?} inside them"));
+                return Err(error.with_hint(delimiter_hint(other)));
+            }
         }
-        if self.header_offset.is_some() {
+        if self.header_offset.is_some() && top.filled_width == 1 {
             if let Some(next) = reader.next_filled()?.filter(|next| next.filled_width() > 1) {
-                let error = fail("the header has one name but the next line has several cells");
+                let error =
+                    top.error("the header has one name but the next line has several cells");
                 return Err(error.with_hint(header_hint(next.line)));
             }
             reader.put_back();

@@ -76,12 +76,17 @@ fn untidy_files_give_their_rows_and_true_lines() {
 fn ambiguous_files_are_refused_with_the_cause() {
     let id = || json!({"ids": ["id"]});
     let named = || json!({"ids": ["id"], "fields": [{"name": "id"}, {"name": "a"}]});
-    let cases: [(&[u8], Json, &str); 11] = [
+    let cases: [(&[u8], Json, &str); 12] = [
         (b"id;a\n1;x", id(), r#"`delimiter: ";"`"#),
         (b"\"id\";\"a\"\n", id(), r#"`delimiter: ";"`"#),
         (b"Nr\tA\n1\tx", named(), r#"`delimiter: "\t"`"#),
         (b"Report, 2020\n\nid,a\n1,x", id(), "`header_offset: 2`"),
         (b"Report,\nNr,A\n1,x", named(), "`header_offset: 1`"),
+        (
+            b"1;1,5;x",
+            json!({"keys": "a", "column_names": [{"a": ""}, {"b": ""}, {"c": ""}]}),
+            "';'",
+        ),
         (b"id,a,a\n", id(), "two columns are called `a`"),
         (b"id,a\n1,\"x\n2,y", id(), "line 2, column 3: this quote is never closed"),
         (b"id,a\n1,\"say \\\"hi\\\"\"", id(), "a backslash escapes nothing"),

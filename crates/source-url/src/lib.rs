@@ -22,6 +22,7 @@
 //! ```
 
 mod address;
+mod fingerprint;
 mod pager;
 mod source;
 

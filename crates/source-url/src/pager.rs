@@ -78,6 +78,8 @@ pub(crate) struct Visited<'a> {
     pub asked_as: &'a Next,
     pub probed: Vec<Probed>,
     pub items: u64,
+    /// Whether an earlier page had the same bytes.
+    pub is_repeat: bool,
 }
 
 impl Pager {
@@ -125,6 +127,13 @@ impl Pager {
     /// The pages to read next, in order.
     pub fn after(&self, page: &Visited<'_>) -> Result<Vec<Next>> {
         let next = match &self.style {
+            // These make up the next URL, so a server that ignores it would be asked for ever.
+            Style::Numbered { key } | Style::Paginator { page_key: key, .. }
+                if page.is_repeat && page.items > 0 =>
+            {
+                return Err(Error::fatal("an earlier page came again")
+                    .with_hint(format!("the server may not know the parameter `{key}`")));
+            }
             Style::LinkHeader => Vec::new(),
             Style::Links => self.linked(page)?,
             Style::Cursor { key } => Vec::from_iter(self.at_cursor(page, key)?),

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use mig_core::{
     Build, Column, Emitter, Fetched, Fetcher, Field, FieldSelector, IdFields, Origin, Page, Parser,
-    Reader, Request, Result, Schema, Source,
+    Probed, Reader, Request, Result, Schema, Source,
 };
 use serde::Deserialize;
 
 use crate::address::Address;
+use crate::fingerprint::Fingerprint;
 use crate::pager::{Next, Pager, PagerOptions, Visited};
 
 /// Reads the items of files or URLs. The fetcher and the parser take their options from the same map.
@@ -100,32 +101,46 @@ impl Reader for Pass {
     }
 
     fn read(mut self: Box<Self>, out: &mut Emitter<'_>) -> Result<()> {
-        let feed = self.feed.clone();
-        for (index, url) in feed.urls.iter().enumerate() {
-            let start = Request::new(url);
-            let mut pending = vec![Next::certain(url.clone())];
-            let mut is_start = true;
-            while let Some(next) = pending.pop() {
-                let request = if is_start { start.clone() } else { start.follow(&next.location) };
-                is_start = false;
-                let Some(fetched) = self.fetch(&request, &next)? else { continue };
-                out.start(Origin { name: fetched.name.clone(), unit: "item" })?;
-                if feed.pager.is_none() {
-                    let (meter, count) = (fetched.meter.clone(), feed.urls.len() as f64);
-                    out.estimate_with(move || Some((index as f64 + meter.share()?) / count));
-                }
-                pending.extend(feed.read_page(fetched, &request, &next, out)?.into_iter().rev());
-            }
-        }
-        Ok(())
+        (0..self.feed.urls.len()).try_for_each(|index| self.read_url(index, out))
     }
 }
 
 impl Pass {
+    /// Reads one of the configured locations and the pages that follow it.
+    fn read_url(&mut self, index: usize, out: &mut Emitter<'_>) -> Result<()> {
+        let feed = self.feed.clone();
+        let start = Request::new(&feed.urls[index]);
+        let mut pending = vec![(start.clone(), Next::certain(start.location.clone()))];
+        let mut contents = HashSet::new();
+        while let Some((request, next)) = pending.pop() {
+            let Some(fetched) = self.fetch(&request, &next)? else { continue };
+            out.start(Origin { name: fetched.name.clone(), unit: "item" })?;
+            let Some(pager) = &feed.pager else {
+                let (meter, count) = (fetched.meter.clone(), feed.urls.len() as f64);
+                out.estimate_with(move || Some((index as f64 + meter.share()?) / count));
+                return feed.parse(fetched, &request, &[], out).map(drop);
+            };
+            let (name, reply) = (fetched.name.clone(), fetched.reply.clone());
+            let (before, content) = (out.emitted(), Fingerprint::default());
+            let probed = feed.parse(content.watch(fetched), &request, pager.probes(), out)?;
+            let visited = Visited {
+                address: Address { request: &request, reply },
+                asked_as: &next,
+                probed,
+                items: out.emitted() - before,
+                is_repeat: !contents.insert(content.finish()),
+            };
+            let following = pager.after(&visited).map_err(|error| error.context(name))?;
+            pending.extend(following.into_iter().rev().map(|at| (start.follow(&at.location), at)));
+        }
+        Ok(())
+    }
+
     /// The page, unless it was read before or lies past the last.
     fn fetch(&mut self, request: &Request, next: &Next) -> Result<Option<Fetched>> {
         let is_paged = self.feed.pager.is_some();
-        if is_paged && !self.seen.insert(Address::identity(&request.location)) {
+        let identity = Address::identity(&request.location);
+        if is_paged && self.seen.contains(&identity) {
             return Ok(None);
         }
         let fetched = self.first.take().map_or_else(|| self.feed.fetcher.send(request), Ok)?;
@@ -135,27 +150,19 @@ impl Pass {
                 return Ok(None);
             }
         }
+        self.seen.insert(identity);
         fetched.accepted().map(Some)
     }
 }
 
 impl Feed {
-    /// Emits the items of one page, and returns the pages that follow it.
-    fn read_page(
+    fn parse(
         &self,
         fetched: Fetched,
         request: &Request,
-        asked_as: &Next,
+        probes: &[String],
         out: &mut Emitter<'_>,
-    ) -> Result<Vec<Next>> {
-        let (name, address) =
-            (fetched.name.clone(), Address { request, reply: fetched.reply.clone() });
-        let probes = self.pager.as_ref().map_or(&[][..], Pager::probes);
-        let before = out.emitted();
-        let page = Page { fetched, probes, request, fetcher: self.fetcher.as_ref() };
-        let probed = self.parser.parse(page, out)?;
-        let Some(pager) = &self.pager else { return Ok(Vec::new()) };
-        let visited = Visited { address, asked_as, probed, items: out.emitted() - before };
-        pager.after(&visited).map_err(|error| error.context(name))
+    ) -> Result<Vec<Probed>> {
+        self.parser.parse(Page { fetched, probes, request, fetcher: self.fetcher.as_ref() }, out)
     }
 }

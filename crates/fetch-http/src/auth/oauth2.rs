@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::basic::Basic;
 use super::{Authentication, jwt, set_authorization};
+use crate::client::Body;
 use crate::{Call, Client, form};
 
 const LARGEST_ANSWER: u64 = 1 << 20;
@@ -183,8 +184,9 @@ impl OAuth2 {
         let call = self.token_request(parameters, client)?;
         let response = client.send(|| Ok(call.clone()))?;
         let status = response.status();
-        let answer: Answer =
-            serde_json::from_reader(response.take(LARGEST_ANSWER)).unwrap_or_default();
+        let mut body = Vec::new();
+        Body(response).take(LARGEST_ANSWER).read_to_end(&mut body)?;
+        let answer: Answer = serde_json::from_slice(&body).unwrap_or_default();
         if !status.is_success() || answer.access_token.is_none() {
             // Only the code is shown, as a description may repeat what was sent.
             let is_code = |code: &&str| code.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'_'));

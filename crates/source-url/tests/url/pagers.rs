@@ -45,7 +45,7 @@ fn numbered_pages_run_to_the_last_and_no_earlier() {
     check(pager(), vec![("/", nth(1, 1, 2)), ("/?page=2", nth(2, 2, 2))], Ok("1 2"));
     check(pager(), vec![("/", nth(1, 0, 2)), ("/?page=1", nth(2, 1, 2))], Ok("1 2"));
     check(pager(), vec![("/", nth(1, 1, 3))], Err("404"));
-    check(pager(), vec![("/", nth(1, 1, 3)), ("/?page=2", nth(1, 1, 3))], Err("page 1 came"));
+    check(pager(), vec![("/", nth(1, 1, 3)), ("/?page=2", nth(2, 1, 3))], Err("page 1 came"));
     check(pager(), vec![("/", page(&[1], json!({})))], Err("`n` does not find a page number"));
 }
 
@@ -58,4 +58,11 @@ fn a_paginator_does_not_take_a_failure_for_the_end() {
             vec![("/", page(&[1], json!({}))), ("/?page=1&pagesize=1", answer(status, "", ""))];
         check(json!({"type": "paginator", "default_num_items": 1}), routes, expected);
     }
+}
+
+#[test]
+fn a_server_that_ignores_the_page_number_is_not_asked_for_ever() {
+    let server = Server::new(|_| page(&[1], json!({})));
+    let options = json!({"pager": {"type": "paginator", "default_num_items": 1}});
+    assert!(read(&server.url, options).unwrap_err().message().contains("came again"));
 }
