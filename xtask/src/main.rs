@@ -2,6 +2,7 @@
 
 mod bench;
 mod conformance;
+mod docs;
 mod e2e;
 mod workspace;
 
@@ -18,6 +19,8 @@ enum Task {
     Conformance(conformance::Args),
     /// Time the programs beside their limits and their peers
     Bench(bench::Args),
+    /// Write the plugin reference and the JSON Schema from the plugins' own options
+    Docs,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -25,5 +28,6 @@ fn main() -> anyhow::Result<()> {
         Task::E2e { filter } => e2e::run(filter),
         Task::Conformance(args) => conformance::run(&args),
         Task::Bench(args) => bench::run(&args),
+        Task::Docs => docs::run(),
     }
 }

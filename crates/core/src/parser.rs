@@ -1,6 +1,7 @@
 //! From a stream of bytes to rows.
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Emitter, Fetched, Fetcher, PluginKind, Request, Result, Schema, Text, Value};
@@ -47,7 +48,7 @@ pub enum Probed {
 }
 
 /// One entry of the `fields` option of the `url` source.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub struct FieldSelector {
     /// The name that the pipeline reads it by.
     pub name: Text,
@@ -58,7 +59,7 @@ pub struct FieldSelector {
 }
 
 /// The `fields` option as a parser needs it: the selector of each name. The last of a name wins.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(from = "Vec<FieldSelector>")]
 pub struct Selectors(pub IndexMap<Text, String>);
 

@@ -4,6 +4,7 @@ use std::any::{Any, TypeId};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 
 use crate::{Build, Config, Error, Result};
@@ -16,6 +17,8 @@ pub trait PluginKind: 'static {
 
 pub(crate) type Factory<K> = Arc<dyn Fn(&Config, &mut Build<'_>) -> Result<Box<K>> + Send + Sync>;
 
+type Describe = fn(&mut SchemaGenerator) -> Schema;
+
 type Erased = Arc<dyn Any + Send + Sync>;
 
 /// The plugins that a program offers, and the services that they share.
@@ -23,6 +26,8 @@ type Erased = Arc<dyn Any + Send + Sync>;
 pub struct Registry {
     factories: HashMap<TypeId, BTreeMap<String, Erased>>,
     services: HashMap<TypeId, Erased>,
+    /// By the name of the kind, and then of the plugin.
+    descriptions: BTreeMap<(&'static str, String), Describe>,
 }
 
 impl Registry {
@@ -30,7 +35,10 @@ impl Registry {
     ///
     /// `make` gets the plugin's options, already checked, and must do no I/O. A name such as
     /// `entity:*` stands for every name with that prefix.
-    pub fn add<K: PluginKind + ?Sized, O: DeserializeOwned>(
+    ///
+    /// The doc comments of the options type are the plugin's reference. The one on the type itself
+    /// ends with an example in a `yaml` block.
+    pub fn add<K: PluginKind + ?Sized, O: DeserializeOwned + JsonSchema>(
         &mut self,
         name: &str,
         make: impl Fn(O, &mut Build<'_>) -> Result<Box<K>> + Send + Sync + 'static,
@@ -38,6 +46,16 @@ impl Registry {
         let factory: Factory<K> =
             Arc::new(move |config, build| make(build.options(config)?, build));
         self.factories.entry(TypeId::of::<K>()).or_default().insert(name.into(), Arc::new(factory));
+        self.descriptions.insert((K::NAME, name.into()), O::json_schema);
+    }
+
+    /// Every plugin's kind and name, in that order, with the JSON Schema of its options.
+    pub fn describe(
+        &self,
+        generator: &mut SchemaGenerator,
+    ) -> impl Iterator<Item = (&'static str, &str, Schema)> {
+        let all = self.descriptions.iter();
+        all.map(|((kind, name), describe)| (*kind, name.as_str(), describe(generator)))
     }
 
     /// The names of every plugin of one kind, sorted.

@@ -7,13 +7,27 @@ use std::sync::Arc;
 
 use flate2::read::MultiGzDecoder;
 use mig_core::{Build, Error, Fetched, Fetcher, Meter, Request, Result};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Compression, Paths, is_remote};
 
 /// Reads a file, or an HTTP URL with the options of the `http` fetcher. Gzip and Zstandard
 /// content is decompressed.
-#[derive(Deserialize)]
+///
+/// ```yaml
+/// source:
+///   plugin: url
+///   data_fetcher_plugin: file
+///   data_parser_plugin: json
+///   urls: items.json
+///   fields: [{name: id, selector: id}]
+///   ids: {id: {type: integer}}
+/// files:
+///   items.json: '[{"id": 1}]'
+/// output: [{id: 1}]
+/// ```
+#[derive(Deserialize, JsonSchema)]
 pub(crate) struct Options {}
 
 pub(crate) fn build(_: Options, build: &mut Build<'_>) -> Result<Box<dyn Fetcher>> {

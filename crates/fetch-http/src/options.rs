@@ -6,13 +6,28 @@ use indexmap::IndexMap;
 use mig_core::{Build, Error, Result, Value};
 use reqwest::Method;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::{ClientOptions, form};
 
 /// Reads a URL. A status of 400 or more is an error, and so is a body that is cut short.
-#[derive(Deserialize)]
+///
+/// ```yaml
+/// source:
+///   plugin: url
+///   data_fetcher_plugin: http
+///   data_parser_plugin: json
+///   urls: https://example.org/items
+///   headers: {Accept: application/json}
+///   fields: [{name: id, selector: id}]
+///   ids: {id: {type: integer}}
+/// server:
+///   /items: {needs: "Accept: application/json", body: '[{"id": 1}]'}
+/// output: [{id: 1}]
+/// ```
+#[derive(Deserialize, JsonSchema)]
 pub(crate) struct Options {
     /// Headers to send, each with one value or a list.
     #[serde(default)]
@@ -20,13 +35,14 @@ pub(crate) struct Options {
     /// The method; `GET` by default.
     method: Option<String>,
     /// How to log in: a map with `plugin` and that plugin's options.
+    #[schemars(with = "Option<Value>")]
     pub authentication: Option<IgnoredAny>,
     /// Further settings, named as in Guzzle.
     #[serde(default)]
     pub request_options: RequestOptions,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct RequestOptions {
     /// Parameters that replace the URL's query. Later pages get those that their links lack.

@@ -4,12 +4,22 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use mig_core::{Build, Field, Result, Text};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::Dialect;
 
 /// Reads the rows of a CSV file. Every value is untrimmed text.
-#[derive(Deserialize)]
+///
+/// ```yaml
+/// source: {plugin: csv, path: stock.csv, delimiter: ";", ids: [sku]}
+/// files:
+///   stock.csv: |
+///     sku;name
+///     1;Tea
+/// output: [{sku: "1", name: Tea}]
+/// ```
+#[derive(Deserialize, JsonSchema)]
 pub(crate) struct Options {
     /// The file's path or URL.
     pub path: String,
@@ -33,7 +43,7 @@ pub(crate) struct Options {
     /// Adds a field that numbers the rows from 1.
     #[serde(default)]
     create_record_number: bool,
-    /// The name of that field; `record_number` by default.
+    /// The name of the field that `create_record_number` adds; `record_number` by default.
     record_number_field: Option<Text>,
     /// What version 2 called `ids`. Only with it do `header_row_count` and `column_names` apply.
     #[serde(default)]
@@ -45,7 +55,7 @@ pub(crate) struct Options {
     column_names: IndexMap<Text, IndexMap<Text, Text>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct NamedColumn {
     /// The name that the pipeline reads it by.
     name: Text,

@@ -1,12 +1,26 @@
 //! The parser `json`.
 
 use mig_core::{Build, Emitter, Error, Page, Parser, Probed, Result, Schema, Selectors, Value};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Found, Items, JsonReader, Kind, Path, Picker, read_items};
 
 /// Reads items from JSON. A field that an item lacks is the empty string.
-#[derive(Deserialize)]
+///
+/// ```yaml
+/// source:
+///   plugin: url
+///   data_parser_plugin: json
+///   urls: articles.json
+///   item_selector: data
+///   fields: [{name: id, selector: id}, {name: title, selector: attributes/title}]
+///   ids: {id: {type: integer}}
+/// files:
+///   articles.json: '{"data": [{"id": 1, "attributes": {"title": "Tea"}}]}'
+/// output: [{id: 1, title: Tea}]
+/// ```
+#[derive(Deserialize, JsonSchema)]
 pub(crate) struct Options {
     /// The path, such as `data/items`, of the list or object whose members are the items. Empty or
     /// `/` is the document. A number selects every list and object at that depth.

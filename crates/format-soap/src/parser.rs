@@ -3,6 +3,7 @@
 use std::io::Cursor;
 
 use mig_core::{Build, Emitter, Fetched, Page, Parser, Probed, Result, Schema, Selectors, Value};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::answer::{self, Answer};
@@ -13,7 +14,42 @@ use crate::wsdl::{self, Definitions};
 
 /// Calls an operation of the service whose WSDL is in `urls`. The first member of the answer is
 /// the payload.
-#[derive(Deserialize)]
+///
+/// ```yaml
+/// source:
+///   plugin: url
+///   data_fetcher_plugin: http
+///   data_parser_plugin: soap
+///   urls: https://example.org/shop.wsdl
+///   function: List
+///   response_type: object
+///   item_selector: item
+///   fields: [{name: sku, selector: sku}]
+///   ids: {sku: {type: string}}
+/// server:
+///   /shop.wsdl:
+///     body: |
+///       <definitions xmlns="http://schemas.xmlsoap.org/wsdl/" targetNamespace="urn:shop"
+///           xmlns:shop="urn:shop" xmlns:soap="http://schemas.xmlsoap.org/wsdl/soap/">
+///         <message name="Nothing"/>
+///         <portType name="Shop"><operation name="List">
+///           <input message="shop:Nothing"/><output message="shop:Nothing"/>
+///         </operation></portType>
+///         <binding name="Rpc" type="shop:Shop"><soap:binding style="rpc"/>
+///           <operation name="List"><input><soap:body namespace="urn:shop"/></input></operation>
+///         </binding>
+///         <service><port binding="shop:Rpc">
+///           <soap:address location="https://example.org/shop"/>
+///         </port></service>
+///       </definitions>
+///   /shop:
+///     body: |
+///       <s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/"><s:Body>
+///         <ListResponse><items><item><sku>T1</sku></item></items></ListResponse>
+///       </s:Body></s:Envelope>
+/// output: [{sku: T1}]
+/// ```
+#[derive(Deserialize, JsonSchema)]
 pub(crate) struct Options {
     /// The operation's name, in any letter case.
     function: String,
@@ -31,7 +67,7 @@ pub(crate) struct Options {
     fields: Selectors,
 }
 
-#[derive(Deserialize, PartialEq)]
+#[derive(Deserialize, PartialEq, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum ResponseType {
     Object,

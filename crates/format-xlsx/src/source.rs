@@ -8,6 +8,7 @@ use mig_core::{
     Build, Column, Emitter, Fetcher, IdFields, Origin, Reader, Result, Schema, Source, Text, Type,
     Value,
 };
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -17,7 +18,14 @@ use crate::workbook::is_blank;
 use crate::{SheetRow, Workbook};
 
 /// Reads the rows of one sheet of an xlsx, xls, xlsb or ods file.
-#[derive(Deserialize)]
+///
+/// ```yaml
+/// source: {plugin: spreadsheet, file: stock.xlsx, header_row: 1, keys: {sku: {type: string}}}
+/// files:
+///   stock.xlsx: [[sku, name], [T1, Tea]]
+/// output: [{sku: T1, name: Tea}]
+/// ```
+#[derive(Deserialize, JsonSchema)]
 pub(crate) struct Options {
     /// The file's path or URL.
     file: String,
@@ -31,6 +39,7 @@ pub(crate) struct Options {
     #[serde(default)]
     columns: Vec<Text>,
     /// The columns that identify a row, each with its `type`.
+    #[schemars(with = "Option<mig_core::Value>")]
     keys: Option<IgnoredAny>,
     /// The name of an added field that holds the row's number. Without `keys` it is the id.
     row_index_column: Option<Text>,

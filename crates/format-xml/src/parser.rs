@@ -5,12 +5,26 @@ use std::collections::BTreeMap;
 use mig_core::{Build, Config, Emitter, Page, Parser, Probed, Result, Schema, Selectors, Value};
 use mig_xml::XmlReader;
 use mig_xpath::XPath;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::ItemReader;
 
 /// Reads items from XML. A field with no match is unset, one match is text and several are a list.
-#[derive(Deserialize)]
+///
+/// ```yaml
+/// source:
+///   plugin: url
+///   data_parser_plugin: xml
+///   urls: stock.xml
+///   item_selector: /stock/item
+///   fields: [{name: id, selector: "@id"}, {name: tags, selector: tag}]
+///   ids: {id: {type: integer}}
+/// files:
+///   stock.xml: <stock><item id="1"><tag>green</tag><tag>loose</tag></item></stock>
+/// output: [{id: "1", tags: [green, loose]}]
+/// ```
+#[derive(Deserialize, JsonSchema)]
 pub(crate) struct Options {
     /// The XPath of the items. In `xml` it starts at the root and a name without a prefix matches
     /// in any namespace; in `simple_xml` a relative one starts at the top element.

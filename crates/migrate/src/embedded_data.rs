@@ -2,10 +2,19 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 use mig_core::{Build, Column, Emitter, IdFields, Map, Origin, Reader, Result, Schema, Source};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// Rows written in the migration file itself.
-#[derive(Deserialize)]
+///
+/// ```yaml
+/// source:
+///   plugin: embedded_data
+///   data_rows: [{name: red}, {name: green}]
+///   ids: {name: {type: string}}
+/// output: [{name: red}, {name: green}]
+/// ```
+#[derive(Deserialize, JsonSchema)]
 pub struct Options {
     /// The rows, each a map of its fields.
     data_rows: Vec<Map>,

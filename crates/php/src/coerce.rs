@@ -38,6 +38,7 @@ pub fn to_text(value: &Value) -> Result<Cow<'_, str>> {
         Value::List(_) | Value::Map(_) => {
             return Err(Error::row(format!("expected text, not the array {}", value.brief())));
         }
+        Value::Opaque(object) => return Err(Error::row(format!("expected text, not {object}"))),
         other => other.to_string().into(),
     })
 }
@@ -80,6 +81,7 @@ pub fn type_name(value: &Value) -> &'static str {
         Value::Int(_) | Value::UInt(_) => "int",
         Value::Float32(_) | Value::Float(_) => "float",
         Value::List(_) | Value::Map(_) => "array",
+        Value::Opaque(_) => "object",
         _ => "string",
     }
 }

@@ -1,11 +1,12 @@
 //! Finds the pages that follow a page.
 
 use mig_core::{Build, Error, Probed, Result, Value, nearest};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::address::Address;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(crate) struct PagerOptions {
     /// `urls`, `cursor`, `page` or `paginator`. Any other type, and any pager on XML, follows the
     /// `Link` header's `rel="next"`.
@@ -27,7 +28,7 @@ pub(crate) struct PagerOptions {
     paginator_type: Option<Counting>,
 }
 
-#[derive(Deserialize, PartialEq)]
+#[derive(Deserialize, PartialEq, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Counting {
     PageNumber,

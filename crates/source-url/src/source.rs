@@ -7,6 +7,7 @@ use mig_core::{
     Build, Column, Emitter, Fetched, Fetcher, Field, FieldSelector, IdFields, Origin, Page, Parser,
     Probed, Reader, Request, Result, Schema, Source,
 };
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::address::Address;
@@ -14,7 +15,23 @@ use crate::fingerprint::Fingerprint;
 use crate::pager::{Next, Pager, PagerOptions, Visited};
 
 /// Reads the items of files or URLs. The fetcher and the parser take their options from the same map.
-#[derive(Deserialize)]
+///
+/// ```yaml
+/// source:
+///   plugin: url
+///   data_fetcher_plugin: http
+///   data_parser_plugin: json
+///   urls: https://example.org/items
+///   item_selector: items
+///   pager: {type: urls, selector: next}
+///   fields: [{name: id, selector: id}]
+///   ids: {id: {type: integer}}
+/// server:
+///   /items: {body: '{"items": [{"id": 1}], "next": "/items?page=2"}'}
+///   /items?page=2: {body: '{"items": [{"id": 2}]}'}
+/// output: [{id: 1}, {id: 2}]
+/// ```
+#[derive(Deserialize, JsonSchema)]
 pub(crate) struct Options {
     /// One path or URL, or a list of them, read in order.
     urls: Vec<String>,

@@ -19,6 +19,6 @@ mod yaml;
 
 pub use catalog::Catalog;
 pub use definition::Definition;
-pub use lower::Lowered;
+pub use lower::{CommonOptions, Lowered};
 pub use order::run_order;
 pub use yaml::parse_yaml;

@@ -6,15 +6,16 @@ use mig_core::{Build, Config, Error, Map, Place, Registry, Result, Source, Text}
 use mig_migrate::{Changes, Migration};
 use mig_process::Pipeline;
 use mig_store::Store;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::Definition;
 
 /// The options that every source has.
-#[derive(Deserialize, Default)]
+#[derive(Deserialize, Default, JsonSchema)]
 #[serde(default)]
-struct CommonOptions {
+pub struct CommonOptions {
     /// Process an imported row again when any of its values changes.
     track_changes: bool,
     /// Process an imported row again when this property is above the highest of the last import.
@@ -22,18 +23,24 @@ struct CommonOptions {
     /// Never read the source just to count its rows.
     skip_count: bool,
     // Rows read the constants. The rest tune how Drupal counts and pages, and have no effect.
+    #[schemars(with = "mig_core::Value")]
     constants: IgnoredAny,
+    #[schemars(with = "mig_core::Value")]
     cache_counts: IgnoredAny,
+    #[schemars(with = "mig_core::Value")]
     cache_key: IgnoredAny,
+    #[schemars(with = "mig_core::Value")]
     batch_size: IgnoredAny,
+    #[schemars(with = "mig_core::Value")]
     source_module: IgnoredAny,
 }
 
-#[derive(Deserialize, Default)]
+#[derive(Deserialize, Default, JsonSchema)]
 #[serde(default)]
 struct HighWaterProperty {
     name: Option<Text>,
     // Only Drupal's SQL builder needs the table's alias.
+    #[schemars(with = "mig_core::Value")]
     alias: IgnoredAny,
 }
 

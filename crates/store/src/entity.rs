@@ -2,6 +2,7 @@
 
 use mig_core::{Build, Column, Error, Result, Text, Type, Value};
 use mig_sql::{Connection, Table, TableColumn};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::keyed_table::{Feed, KeyedTable, refuse_twins};
@@ -21,7 +22,15 @@ const ENTITY_KEYS: [(&str, &str, &str); 8] = [
 
 /// Saves entities to a table named after their type, with a column for each property and JSON for
 /// structured values. The table is made, and widened, as needed.
-#[derive(Deserialize)]
+///
+/// ```yaml
+/// process: {title: name}
+/// destination: {plugin: "entity:node", default_bundle: page}
+/// input: {name: Tea}
+/// query: SELECT nid, type, title FROM node
+/// output: [{nid: 1, type: page, title: Tea}]
+/// ```
+#[derive(Deserialize, JsonSchema)]
 pub struct Options {
     /// The bundle of a row that sets none.
     default_bundle: Option<Text>,

@@ -1,11 +1,21 @@
 use mig_core::{Build, Column, Error, Result, Value};
 use mig_sql::Connection;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Pending, Property, Role, Saved, Saver, Store};
 
 /// Saves nothing. Rows are still processed, and recorded in the id map.
-#[derive(Deserialize)]
+///
+/// ```yaml
+/// id: trial
+/// process: {title: name}
+/// destination: {plugin: "null"}
+/// input: {name: Tea}
+/// query: SELECT count(*) AS seen FROM migrate_map_trial
+/// output: [{seen: 1}]
+/// ```
+#[derive(Deserialize, JsonSchema)]
 pub struct Null {}
 
 pub(crate) fn build(null: Null, _: &mut Build<'_>) -> Result<Box<dyn Store>> {

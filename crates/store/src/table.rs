@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use mig_core::{Build, Column, Config, Error, Result, Text, Type, Value};
 use mig_sql::Connection;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -11,7 +12,16 @@ use crate::{Property, Saver, Shape, Store, shape};
 
 /// Saves rows to a table that exists, merging on its id fields. A row that was there before the
 /// import is updated, and a rollback keeps it.
-#[derive(Deserialize)]
+///
+/// ```yaml
+/// process: {sku: code, name: name}
+/// destination: {plugin: table, table_name: stock, id_fields: {sku: {type: string}}}
+/// input: {code: T1, name: Tea}
+/// setup: CREATE TABLE stock (sku TEXT PRIMARY KEY, name TEXT)
+/// query: SELECT * FROM stock
+/// output: [{sku: T1, name: Tea}]
+/// ```
+#[derive(Deserialize, JsonSchema)]
 pub struct Options {
     /// The table.
     table_name: Text,
@@ -24,10 +34,11 @@ pub struct Options {
     database_key: Option<Text>,
     /// Has no effect: every write is batched.
     #[serde(rename = "batch_size")]
+    #[schemars(with = "Option<Value>")]
     _batch_size: Option<IgnoredAny>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct IdField {
     /// `integer` or `string`.
     r#type: Text,

@@ -9,6 +9,7 @@
 mod data;
 mod program;
 pub mod servers;
+pub mod web;
 
 pub use data::{PRODUCTS_JSON, PRODUCTS_MIGRATION, Product, products, write_products};
 pub use program::{Ran, Sandbox, built};

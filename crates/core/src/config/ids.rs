@@ -1,22 +1,28 @@
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::{Column, Text, Type};
 
 /// The `ids` option of a source: a map from field name to `{type: integer}` or `{type: string}`.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "IndexMap<Text, IdField>")]
-pub struct IdFields(pub Vec<Column>);
+pub struct IdFields(#[schemars(with = "IndexMap<Text, IdField>")] pub Vec<Column>);
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[expect(dead_code, reason = "Drupal's storage settings; ids are always stored wide enough")]
 struct IdField {
+    /// `integer` or `string`.
     r#type: Text,
     max_length: Option<u32>,
+    #[schemars(with = "Option<crate::Value>")]
     size: Option<IgnoredAny>,
+    #[schemars(with = "Option<crate::Value>")]
     unsigned: Option<IgnoredAny>,
+    #[schemars(with = "Option<crate::Value>")]
     is_ascii: Option<IgnoredAny>,
+    #[schemars(with = "Option<crate::Value>")]
     alias: Option<IgnoredAny>,
 }
 

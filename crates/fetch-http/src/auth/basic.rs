@@ -1,12 +1,27 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mig_core::{Build, Result};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Authentication, set_authorization};
 use crate::{Call, Client};
 
 /// Sends a user name and password with every request.
-#[derive(Deserialize)]
+///
+/// ```yaml
+/// source:
+///   plugin: url
+///   data_fetcher_plugin: http
+///   data_parser_plugin: json
+///   urls: https://example.org/items
+///   authentication: {plugin: basic, username: reader, password: secret}
+///   fields: [{name: id, selector: id}]
+///   ids: {id: {type: integer}}
+/// server:
+///   /items: {needs: "Authorization: Basic cmVhZGVyOnNlY3JldA==", body: '[{"id": 1}]'}
+/// output: [{id: 1}]
+/// ```
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Basic {
     /// The user's name.
     pub username: String,

@@ -3,6 +3,7 @@ use std::sync::{Mutex, PoisonError};
 use http_auth::{DigestClient, PasswordParams, parse_challenges};
 use mig_core::{Build, Error, Result};
 use reqwest::header::{HeaderMap, WWW_AUTHENTICATE};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Position;
 
@@ -10,7 +11,24 @@ use super::{Authentication, set_authorization};
 use crate::{Call, Client};
 
 /// Answers the server's Digest challenge, with MD5, SHA-256 or SHA-512-256.
-#[derive(Deserialize)]
+///
+/// ```yaml
+/// source:
+///   plugin: url
+///   data_fetcher_plugin: http
+///   data_parser_plugin: json
+///   urls: https://example.org/items
+///   authentication: {plugin: digest, username: reader, password: secret}
+///   fields: [{name: id, selector: id}]
+///   ids: {id: {type: integer}}
+/// server:
+///   /items:
+///     challenge: Digest realm="items", nonce="n1", qop="auth"
+///     needs: 'Authorization: Digest username="reader"'
+///     body: '[{"id": 1}]'
+/// output: [{id: 1}]
+/// ```
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Options {
     /// The user's name.
     username: String,

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use mig_core::{Build, Error, Map, Result, Value};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Method, Url};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::basic::Basic;
@@ -27,7 +28,27 @@ const OWN_OPTIONS: [&str; 7] = [
 /// Gets a bearer token, and a new one when it expires or is refused. Every option but these is sent
 /// to the token endpoint: `scope`, `username`, `password`, `code`, `redirect_uri`, `refresh_token`,
 /// `audience` and so on.
-#[derive(Deserialize)]
+///
+/// ```yaml
+/// source:
+///   plugin: url
+///   data_fetcher_plugin: http
+///   data_parser_plugin: json
+///   urls: https://example.org/items
+///   authentication:
+///     plugin: oauth2
+///     grant_type: client_credentials
+///     base_uri: https://example.org
+///     client_id: reader
+///     client_secret: secret
+///   fields: [{name: id, selector: id}]
+///   ids: {id: {type: integer}}
+/// server:
+///   /oauth2/token: {needs: grant_type=client_credentials, body: '{"access_token": "t1"}'}
+///   /items: {needs: "Authorization: Bearer t1", body: '[{"id": 1}]'}
+/// output: [{id: 1}]
+/// ```
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Options {
     /// `client_credentials`, `password`, `authorization_code`, `refresh_token` or
     /// `urn:ietf:params:oauth:grant-type:jwt-bearer`.
@@ -41,13 +62,13 @@ pub(super) struct Options {
     /// The client's secret.
     #[serde(default)]
     client_secret: String,
-    /// `body` sends those two as parameters, in place of a Basic header.
+    /// `body` sends the id and the secret as parameters, in place of a Basic header.
     auth_location: Option<String>,
     /// For the JWT grant, an RSA key in PEM form or the path of one. `username` becomes the subject.
     private_key: Option<String>,
 }
 
-#[derive(Deserialize, PartialEq)]
+#[derive(Deserialize, PartialEq, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Grant {
     ClientCredentials,

@@ -105,6 +105,9 @@ impl Function {
     /// It may leave null in place of an argument. What PHP would throw is a row error.
     pub fn call(&self, arguments: &mut [Value], zone: &Timezone) -> Result<Value> {
         self.check_arity(arguments.len())?;
+        if let Some(object) = arguments.iter().find(|one| matches!(one, Value::Opaque(_))) {
+            return Err(Error::row(format!("{}() cannot take {object}", self.name)));
+        }
         (self.body)(&mut Args { values: arguments, zone }).map_err(|error| {
             error.context(format_args!("{}()", self.name)).with_kind(mig_core::ErrorKind::Row)
         })

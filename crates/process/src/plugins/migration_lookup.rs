@@ -20,17 +20,14 @@ use crate::{Halt, Name, ProcessPlugin, Row, Uses};
 #[derive(Deserialize, JsonSchema)]
 pub struct Options {
     /// The migration to look in, or a list of them to try in turn.
-    #[schemars(with = "Vec<String>")]
     migration: Vec<Text>,
     /// Give null for a row that is not imported yet.
     #[serde(default)]
     no_stub: bool,
     /// Which of several migrations gets the stub.
-    #[schemars(with = "Option<String>")]
     stub_id: Option<Text>,
     /// For a migration, the properties that make up its source id, in place of the value.
     #[serde(default)]
-    #[schemars(with = "IndexMap<String, Vec<String>>")]
     source_ids: IndexMap<Text, Vec<Text>>,
 }
 

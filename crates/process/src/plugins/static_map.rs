@@ -16,7 +16,6 @@ use crate::{Halt, ProcessPlugin, Row};
 #[derive(Deserialize, JsonSchema)]
 pub struct StaticMap {
     /// The table. A list `source` walks nested tables, one level for each of its values.
-    #[schemars(with = "indexmap::IndexMap<String, Value>")]
     map: Map,
     /// The result for a value that is not in the table.
     #[serde(default, deserialize_with = "super::present")]

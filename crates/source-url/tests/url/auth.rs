@@ -1,7 +1,7 @@
 use serde_json::json;
 
-use crate::server::{Server, answer, target};
 use crate::{failure, page, read};
+use mig_testkit::web::{Server, answer, target};
 
 #[test]
 fn one_digest_challenge_serves_every_page() {

@@ -2,8 +2,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use crate::server::{Server, answer};
 use crate::{failure, page, read, source};
+use mig_testkit::web::{Server, answer};
 
 #[test]
 fn the_configured_request_is_sent() {

@@ -3,7 +3,6 @@
 mod auth;
 mod http;
 mod pagers;
-mod server;
 
 use mig_core::{Batch, Build, Config, Emitter, Place, Registry, Result, Source};
 use mig_source_url::Reread;
@@ -49,5 +48,5 @@ fn failure(url: &str, options: Json) -> String {
 /// A JSON page with items of these ids, and the members in `more`.
 fn page(ids: &[u32], mut more: Json) -> String {
     more["items"] = ids.iter().map(|id| json!({"id": id})).collect();
-    server::answer(200, "", &more.to_string())
+    mig_testkit::web::answer(200, "", &more.to_string())
 }

@@ -1,7 +1,7 @@
 use serde_json::{Value as Json, json};
 
-use crate::server::{Server, answer};
 use crate::{page, read};
+use mig_testkit::web::{Server, answer};
 
 /// Reads from `/`, and expects these ids or an error with this text.
 fn check(pager: Json, routes: Vec<(&'static str, String)>, expected: Result<&str, &str>) {

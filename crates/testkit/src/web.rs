@@ -4,7 +4,9 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
+/// Listens on loopback. `{base}` in an answer stands for its URL.
 pub struct Server {
+    /// Its URL, with no path.
     pub url: String,
     requests: Arc<Mutex<Vec<String>>>,
 }
@@ -34,11 +36,13 @@ impl Server {
         })
     }
 
+    /// The requests so far, each whole.
     pub fn requests(&self) -> Vec<String> {
         self.requests.lock().unwrap().clone()
     }
 }
 
+/// The path and query that a request asks for.
 pub fn target(request: &str) -> &str {
     request.split(' ').nth(1).unwrap()
 }
