@@ -11,6 +11,7 @@ const PARTS: &[(&str, &str)] = &[
     ("{time12}", r"{h12}(?:[:.]{ii}|[:.]{i}[:.]{ss})?[ \t]*{am}"),
     ("{time}", r"t?{h}[:.]{i}(?:[:.]{s}(?:\.\d+)?)?"),
     ("{month day}", r"{month}[ .\t-]*{d}(?:[,.stndrh\t ]+|$)"),
+    ("{last zone}", r"(?<e>Z|GMT|UTC|[+-][01]\d:?[0-5]\d)$"),
     ("{y}", r"(?<y>\d{1,4})"),
     ("{yy}", r"(?<y>\d\d)"),
     ("{yyyy}", r"(?<y>\d{4})"),
@@ -57,7 +58,9 @@ pub(super) enum Kind {
 
 #[rustfmt::skip]
 const NOTATIONS: &[(Kind, &str)] = &[
-    (Kind::Absolute, r"{yyyy}-{mm}-{dd}(?:[t ]{hh}:{ii}:{ss}(?:\.\d+)?)?"),
+    // ISO 8601 and RFC 2822 come first, and whole, so that they need no other match.
+    (Kind::Absolute, r"{yyyy}-{mm}-{dd}(?:[t ]{hh}:{ii}:{ss}(?:\.\d+)?(?:{last zone})?)?"),
+    (Kind::Absolute, "(?<u>{weekday}), {d} {mon} {yyyy} {hh}:{ii}:{ss} {last zone}"),
     (Kind::Keyword, "(?<k>now|noon|midnight|today|tomorrow|yesterday|ago|(?:first|last) day of)"),
     (Kind::Unix, r"@(?<n>-?\d+)(?<f>\.\d{0,6})?"),
     (Kind::WeekdayOfMonth, r"{count}[ \t]+(?<u>{weekday})[ \t]+of"),

@@ -73,6 +73,9 @@ impl Said {
             Kind::Absolute | Kind::FourDigits => {
                 self.take_date(token)?;
                 self.take_time(token)?;
+                self.relative.weekday =
+                    token.get(b'u').and_then(weekday_named).or(self.relative.weekday);
+                token.get(b'e').map_or(Some(()), |zone| self.take_zone(zone))?;
             }
             Kind::Unix => {
                 let fraction =

@@ -69,6 +69,8 @@ fn title(text: &str) -> String {
     for letter in text.chars() {
         if in_word {
             out.extend(letter.to_lowercase());
+        } else if letter.is_ascii() {
+            out.push(letter.to_ascii_uppercase());
         } else {
             out.push_str(&titlecase(letter.encode_utf8(&mut [0; 4])));
         }
