@@ -16,4 +16,4 @@ mod output;
 pub use console::Console;
 pub use diagnostic::{Severity, render};
 pub use exit::Exit;
-pub use output::{count, print, print_json, print_table};
+pub use output::{count, print, print_json, print_table, printable};

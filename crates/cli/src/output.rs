@@ -31,7 +31,7 @@ pub fn print_table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>)
 }
 
 /// Text from data, with the characters that would steer a terminal made visible.
-pub(crate) fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let show = |c: char| {
         if c.is_control() && c != '\n' { c.escape_default().to_string() } else { c.into() }
     };

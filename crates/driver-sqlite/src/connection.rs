@@ -219,6 +219,22 @@ impl Connection for SqliteConnection {
         Ok(span.as_int().and_then(|span| span.try_into().ok()))
     }
 
+    fn scan_detached(&mut self, sql: &str, _: &[TableColumn], each: EachRow<'_>) -> Result<()> {
+        self.run_script("PRAGMA query_only = OFF")?;
+        let put_aside = self.execute(&format!("CREATE TEMP TABLE mig_rows AS {sql}"), &[]);
+        self.run_script("PRAGMA query_only = ON")?;
+        put_aside?;
+        self.query("SELECT * FROM temp.mig_rows", &[], each)?;
+        self.run_script("PRAGMA query_only = OFF; DROP TABLE temp.mig_rows; PRAGMA query_only = ON")
+    }
+
+    fn set_durable(&mut self, durable: bool) -> Result<()> {
+        // Without a write-ahead log, a power cut could then damage the file.
+        let mode = (self as &mut dyn Connection).value("PRAGMA journal_mode", &[])?;
+        let level = if durable || mode != "wal".into() { "FULL" } else { "NORMAL" };
+        self.db.pragma_update(None, "synchronous", level).map_err(convert)
+    }
+
     fn begin_snapshot(&mut self, _tables: &[TableName]) -> Result<bool> {
         self.run_script("BEGIN")?;
         // The snapshot starts with the first read.

@@ -17,7 +17,7 @@ mod value;
 use std::path::Path;
 
 use mig_core::Result;
-use mig_sql::{Access, Connection, Driver};
+use mig_sql::{Access, Connection, Dialect, Driver};
 
 /// Connects to SQLite files.
 pub struct Sqlite;
@@ -33,6 +33,10 @@ impl Driver for Sqlite {
 
     fn exists(&self, url: &str) -> bool {
         path(url).exists()
+    }
+
+    fn file_dialect(&self) -> Option<&'static dyn Dialect> {
+        Some(&dialect::SqliteDialect)
     }
 }
 

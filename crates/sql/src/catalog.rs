@@ -129,6 +129,13 @@ pub struct ForeignKey {
     pub on_update: Text,
 }
 
+impl ForeignKey {
+    /// Whether both lead from the same columns to the same table.
+    pub fn same_link(&self, other: &Self) -> bool {
+        self.columns == other.columns && self.parent == other.parent
+    }
+}
+
 /// A table or view, or some of its columns.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Table {

@@ -1,4 +1,4 @@
-use mig_core::{Error, Result, Value};
+use mig_core::{Error, Result, Text, Value};
 
 use crate::{Dialect, ForeignKey, Listing, Table, TableColumn, TableName, keyed};
 
@@ -82,8 +82,11 @@ pub trait Connection: Send {
         each: EachRow<'_>,
     ) -> Result<()> {
         let dialect = self.dialect();
-        let head =
-            format!("SELECT {} FROM {}", dialect.list(columns.names()), dialect.table(&key.name));
+        let head = format!(
+            "SELECT {} FROM {}",
+            dialect.select_list(&columns.columns),
+            dialect.table(&key.name)
+        );
         keyed::statements(dialect, &head, key, values, |sql, chunk| self.query(sql, chunk, each))
     }
 
@@ -109,6 +112,11 @@ pub trait Connection: Send {
     /// None if the table is not there.
     fn place(&mut self, table: &TableName) -> Result<Option<String>>;
 
+    /// The schema that a table is in when its name has none, where there are schemas.
+    fn default_schema(&mut self) -> Result<Option<Text>> {
+        Ok(None)
+    }
+
     /// Roughly how many rows a table has, if that is known without counting.
     fn estimate_rows(&mut self, _table: &TableName) -> Result<Option<u64>> {
         Ok(None)
@@ -121,6 +129,17 @@ pub trait Connection: Send {
     /// engine's [`Dialect::fit`] takes that text back.
     fn scan(&mut self, sql: &str, _columns: &[TableColumn], each: EachRow<'_>) -> Result<()> {
         self.query(sql, &[], each)
+    }
+
+    /// As [`Connection::scan`], while another connection writes to the same database. An engine
+    /// whose readers keep writers out must first put the rows aside.
+    fn scan_detached(
+        &mut self,
+        sql: &str,
+        columns: &[TableColumn],
+        each: EachRow<'_>,
+    ) -> Result<()> {
+        self.scan(sql, columns, each)
     }
 
     /// Starts a transaction in which every read of these tables sees one moment, and says whether
@@ -164,6 +183,12 @@ pub trait Connection: Send {
     fn empty(&mut self, table: &TableName) -> Result<Vec<String>> {
         let sql = format!("DELETE FROM {}", self.dialect().table(table));
         self.execute(&sql, &[]).map(|_| Vec::new())
+    }
+
+    /// Has the engine trust again the foreign keys from and to a table, if [`Connection::empty`]
+    /// restores them unchecked.
+    fn validate_references(&mut self, _table: &TableName) -> Result<()> {
+        Ok(())
     }
 
     /// What [`Connection::swap`] would break or lose, other than indexes and foreign keys, each as
@@ -218,6 +243,20 @@ impl dyn Connection + '_ {
     /// The first value of a query's first row, or null.
     pub fn value(&mut self, sql: &str, parameters: &[Value]) -> Result<Value> {
         Ok(self.rows(sql, parameters)?.into_iter().flatten().next().unwrap_or_default())
+    }
+
+    /// How many rows a table has.
+    pub fn count_rows(&mut self, table: &TableName) -> Result<u64> {
+        let count =
+            self.value(&format!("SELECT count(*) FROM {}", self.dialect().table(table)), &[])?;
+        Ok(count.as_int().unwrap_or(0) as u64)
+    }
+
+    /// Whether a table has any row.
+    pub fn has_rows(&mut self, table: &TableName) -> Result<bool> {
+        let table = self.dialect().table(table);
+        let sql = format!("SELECT CASE WHEN EXISTS (SELECT 1 FROM {table}) THEN 1 END");
+        Ok(!self.value(&sql, &[])?.is_null())
     }
 
     /// Runs `work` in a transaction of its own.

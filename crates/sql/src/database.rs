@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use mig_core::{Error, Result, redact};
 
-use crate::Connection;
+use crate::{Connection, Dialect};
 
 /// What a connection is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,6 +32,11 @@ pub trait Driver: Send + Sync {
     /// Whether there is anything to connect to yet. Only a file may not be there.
     fn exists(&self, _url: &str) -> bool {
         true
+    }
+
+    /// For a database that is a file, its dialect, which is known before the file is made.
+    fn file_dialect(&self) -> Option<&'static dyn Dialect> {
+        None
     }
 }
 
@@ -77,7 +82,15 @@ impl Database {
 
     /// Opens a connection for reading, unless the database is a file that is not there yet.
     pub fn connect_if_exists(&self) -> Result<Option<Box<dyn Connection>>> {
-        self.driver.exists(&self.url).then(|| self.connect(Access::Read)).transpose()
+        self.exists().then(|| self.connect(Access::Read)).transpose()
+    }
+
+    pub(crate) fn exists(&self) -> bool {
+        self.driver.exists(&self.url)
+    }
+
+    pub(crate) fn file_dialect(&self) -> Option<&'static dyn Dialect> {
+        self.driver.file_dialect()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use mig_core::{Error, Result, Text};
 
-use crate::{ColumnDefault, Connection, Dialect, Index, Table, TableColumn, TableName};
+use crate::{ColumnDefault, Connection, Dialect, ForeignKey, Index, Table, TableColumn, TableName};
 
 impl dyn Dialect {
     /// `CREATE TABLE` with columns and primary key, and no other index.
@@ -10,12 +10,16 @@ impl dyn Dialect {
         let mut table = table.clone();
         let further = self.lay_out(&mut table);
         let keys = table.indexes.iter().map(|index| &index.columns).chain([&table.primary_key]);
+        let keys = keys.chain(table.foreign_keys.iter().map(|key| &key.columns));
         let in_key = |name: &Text| keys.clone().any(|key| key.contains(name));
         let define = |column: &TableColumn| self.define_column(column, in_key(&column.name));
         let mut parts: Vec<_> = table.columns.iter().map(define).collect();
         let inline = self.identity_is_primary_key() && table.columns.iter().any(|it| it.identity);
         if !table.primary_key.is_empty() && !inline {
             parts.push(format!("PRIMARY KEY ({})", self.list(&table.primary_key)));
+        }
+        if self.declares_foreign_keys_inline() {
+            parts.extend(table.foreign_keys.iter().map(|key| self.define_foreign_key(key)));
         }
         parts.extend(further);
         format!("CREATE TABLE {} ({})", self.table(&table.name), parts.join(", "))
@@ -26,6 +30,24 @@ impl dyn Dialect {
         let unique = if index.unique { "UNIQUE " } else { "" };
         let (name, table) = (self.quote(&index.name), self.table(table));
         format!("CREATE {unique}INDEX {name} ON {table} ({})", self.list(&index.columns))
+    }
+
+    /// The statement that adds a foreign key, unless [`Dialect::declares_foreign_keys_inline`].
+    pub fn add_foreign_key(&self, table: &TableName, key: &ForeignKey) -> String {
+        format!("ALTER TABLE {} ADD {}", self.table(table), self.define_foreign_key(key))
+    }
+
+    fn define_foreign_key(&self, key: &ForeignKey) -> String {
+        let name = key.name.as_ref().map(|name| format!("CONSTRAINT {} ", self.quote(name)));
+        let (own, theirs) = (self.list(&key.columns), self.list(&key.parent_columns));
+        let (name, parent) = (name.unwrap_or_default(), self.table(&key.parent));
+        let mut sql = format!("{name}FOREIGN KEY ({own}) REFERENCES {parent} ({theirs})");
+        for (event, action) in [("DELETE", &key.on_delete), ("UPDATE", &key.on_update)] {
+            if let Some(action) = self.referential_action(action).filter(|it| *it != "NO ACTION") {
+                sql += &format!(" ON {event} {action}");
+            }
+        }
+        sql
     }
 
     fn define_column(&self, column: &TableColumn, in_key: bool) -> String {
@@ -62,6 +84,11 @@ impl dyn Connection + '_ {
     /// Describes a table that must exist.
     pub fn require_table(&mut self, name: &TableName) -> Result<Table> {
         self.describe(name)?.ok_or_else(|| Error::config(format!("there is no table `{name}`")))
+    }
+
+    /// Drops a table.
+    pub fn drop_table(&mut self, table: &TableName) -> Result<()> {
+        self.run_script(&format!("DROP TABLE {}", self.dialect().table(table)))
     }
 
     /// Adds a column to a table.

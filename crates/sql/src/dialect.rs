@@ -44,6 +44,11 @@ pub trait Dialect: Send + Sync {
         false
     }
 
+    /// Whether only a column that leads a key can be an identity.
+    fn identity_needs_key(&self) -> bool {
+        true
+    }
+
     /// Converts a value for a column of this engine, or fails its row if it would not be stored
     /// exactly. An override adds the engine's own limits and special values.
     fn fit(&self, value: &mut Value, column: &TableColumn) -> Result<()> {
@@ -126,6 +131,11 @@ impl dyn Dialect {
     /// Names, quoted and joined with commas.
     pub fn list(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
         names.into_iter().map(|name| self.quote(name.as_ref())).collect::<Vec<_>>().join(", ")
+    }
+
+    /// What to select to get these columns exactly.
+    pub fn select_list(&self, columns: &[TableColumn]) -> String {
+        columns.iter().map(|column| self.read_column(column)).collect::<Vec<_>>().join(", ")
     }
 
     /// [`Dialect::fit`] for a whole row. An error names the column.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use mig_core::{Error, ErrorKind, Reader, Registry, Result, Text, Value};
 
-use crate::{Database, Listing, Load, Loader, Table, TableColumn, TableName};
+use crate::{Database, Dialect, Listing, Load, Loader, Table, TableColumn, TableName};
 
 /// A store that tables can be read from and loaded into. It shows itself without its password.
 ///
@@ -17,6 +17,16 @@ pub trait Endpoint: fmt::Display + Send + Sync {
     /// The SQL database that this is, if it is one.
     fn database(&self) -> Option<&Database> {
         None
+    }
+
+    /// How it spells things, if it is a SQL database.
+    fn dialect(&self) -> Option<&'static dyn Dialect> {
+        None
+    }
+
+    /// The schema that a table is in when its name has none.
+    fn default_schema(&self) -> Result<Option<Text>> {
+        Ok(None)
     }
 
     /// For a store of one table, such as a file, a name for that table. Such a store ignores the
@@ -66,9 +76,29 @@ pub trait Endpoint: fmt::Display + Send + Sync {
         Err(Error::config(format!("{self} cannot be queried")))
     }
 
+    /// The integer key by which a [`KeyRange`] of this table can be read, if there is one.
+    fn range_key(&self, _table: &Table) -> Option<Text> {
+        None
+    }
+
+    /// The lowest and highest value of that key, unless the table is empty.
+    fn key_bounds(&self, _table: &TableName, _key: &str) -> Result<Option<(i64, i64)>> {
+        Ok(None)
+    }
+
+    /// Roughly how many rows a table has, if that is known without counting.
+    fn estimate_rows(&self, _table: &TableName) -> Result<Option<u64>> {
+        Ok(None)
+    }
+
     /// Makes all later reads of these tables see one moment, as far as the store can.
     fn freeze(&self, _tables: &[TableName]) -> Result<Snapshot> {
         Ok(Snapshot::None)
+    }
+
+    /// Ends the snapshot, and says whether some read had to do without it.
+    fn thaw(&self) -> bool {
+        false
     }
 
     /// Opens one pass over rows, which have the scan's columns in the scan's order.
@@ -99,6 +129,18 @@ pub trait Endpoint: fmt::Display + Send + Sync {
     /// load's) is a `Config` error, and leaves nothing written.
     fn load(&self, load: &Load) -> Result<Box<dyn Loader>>;
 
+    /// Gives a refusal that [`Endpoint::load`] would give, as far as can be told without writing.
+    fn check(&self, load: &Load) -> Result<()> {
+        self.design(load).map(drop)
+    }
+
+    /// The closing work for a table that was loaded with companions, once all of them are: adds the
+    /// foreign keys that it lacks and refreshes its statistics. Returns the problems, such as
+    /// orphan rows.
+    fn link(&self, _table: &Table) -> Result<Vec<Error>> {
+        Ok(Vec::new())
+    }
+
     /// Removes the checkpoint of a finished load, and whatever held it if nothing else is there.
     fn forget(&self, _table: &TableName) -> Result<()> {
         Ok(())
@@ -112,6 +154,22 @@ pub trait Endpoint: fmt::Display + Send + Sync {
     /// Keeps a short text for later runs. The name is 32 hexadecimal digits.
     fn set_mark(&self, name: &str, _text: &str) -> Result<()> {
         self.mark(name).map(drop)
+    }
+}
+
+impl dyn Endpoint + '_ {
+    /// Describes a table that must exist.
+    pub fn require(&self, name: &TableName) -> Result<Table> {
+        if let Some(table) = self.describe(name)? {
+            return Ok(table);
+        }
+        if self.only_table().is_some() {
+            return Err(Error::config(format!("there is no file {self}")));
+        }
+        let listing = self.list().map_err(|error| error.with_kind(ErrorKind::Config))?;
+        let known: Vec<_> = listing.tables.iter().map(TableName::to_string).collect();
+        let error = Error::config(format!("{self} has no table `{name}`"));
+        Err(error.suggest(&name.to_string(), known.iter().map(String::as_str)))
     }
 }
 
@@ -129,8 +187,12 @@ pub struct Scan {
     /// A column and a value: rows that are below it there are not wanted, but rows with null are.
     /// The caller checks again, so a store may ignore this.
     pub since: Option<(Text, Value)>,
-    /// Only these rows, in rising order. It is only ever set for a SQL database.
+    /// Only these rows, in rising order. It is only set where there is a [`Endpoint::range_key`].
     pub range: Option<KeyRange>,
+    /// How many rows an earlier run read before that range. Row numbers go on from there.
+    pub rows_before: u64,
+    /// Whether the same database is written meanwhile, and the reader must not stand in the way.
+    pub detached: bool,
     /// No more rows than this are wanted. The caller stops by itself, so a store may ignore this.
     pub limit: Option<u64>,
     /// Whether the rows go straight to a [`Loader`] of the same engine. Values other than those of

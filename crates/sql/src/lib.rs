@@ -16,6 +16,7 @@ mod database;
 mod ddl;
 mod dialect;
 mod endpoint;
+mod generic;
 mod keyed;
 mod load;
 mod runtime;
@@ -29,6 +30,7 @@ pub use dialect::Dialect;
 pub use endpoint::{
     Design, Endpoint, KeyRange, Opener, Openers, Scan, Snapshot, is_outgrown, outgrown,
 };
+pub use generic::endpoint;
 pub use load::{Closing, Load, Loader, Mode};
 #[cfg(feature = "runtime")]
 pub use runtime::runtime;

@@ -1,8 +1,10 @@
 //! Writing one table of an [`Endpoint`](crate::Endpoint).
 
+use std::sync::Arc;
+
 use mig_core::{Error, Result, Rows, Text, Value, Written};
 
-use crate::Table;
+use crate::{Table, TableName};
 
 /// What becomes of the rows that a table already has. Every mode makes a table that is missing.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -44,6 +46,9 @@ pub struct Load {
     /// Discard what an interrupted load with this fingerprint wrote. If those rows cannot be told
     /// from others, as after `Append`, the load is refused.
     pub restart: bool,
+    /// When a whole database is copied, all of its tables. Foreign keys among them wait for
+    /// [`Endpoint::link`](crate::Endpoint::link).
+    pub companions: Arc<[TableName]>,
 }
 
 /// One table, locked and open for writing. The caller calls `begin`, `write` any number of times,
@@ -63,6 +68,11 @@ pub trait Loader: Send {
     /// still holds its rows. They are kept, and the new ones follow them.
     fn saved(&self) -> Option<&str> {
         None
+    }
+
+    /// Whether this load made the table, perhaps in an earlier run.
+    fn is_new(&self) -> bool {
+        false
     }
 
     /// Another loader for the same table, with a connection and a checkpoint of its own, where the

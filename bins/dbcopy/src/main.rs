@@ -1,0 +1,80 @@
+//! The `dbcopy` program. It reads arguments, calls `mig-copy` and prints.
+
+mod args;
+mod report;
+mod stores;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use mig_cli::{Console, Exit};
+use mig_copy::Copier;
+use mig_core::{Error, ErrorKind, Result};
+use mig_sql::Access;
+
+use crate::args::{Args, Command, Pair};
+use crate::report::Report;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    let Args { command, pair, copy } = Args::parse();
+    let console = Console::default();
+    let result = match &command {
+        Some(Command::Verify(pair)) => verify(pair, console.clone()),
+        None => run(&pair, &copy, console.clone()),
+    };
+    console.conclude(result).into()
+}
+
+fn copier(
+    pair: &Pair,
+    options: mig_copy::Options,
+    access: Access,
+    console: &mut Console,
+) -> Result<Copier> {
+    console.progress = !pair.no_progress;
+    let (registry, [source, target]) = (stores::registry(), pair.locations()?);
+    let open = |location, access| {
+        mig_sql::endpoint(location, access, &registry)
+            .map_err(|error| error.with_kind(ErrorKind::Config))
+    };
+    let (source, target) = (open(source, Access::Read)?, open(target, access)?);
+    let engine =
+        pair.max_rate.into_iter().fold(console.engine(), |engine, rate| engine.with_max_rate(rate));
+    Ok(Copier { source, target, options, engine })
+}
+
+fn verify(pair: &Pair, mut console: Console) -> Result<Exit> {
+    let summary = copier(pair, pair.options()?, Access::Read, &mut console)?.verify()?;
+    Report { console, json: pair.json, upserts: false }.summary(&summary)
+}
+
+fn run(pair: &Pair, copy: &args::CopyFlags, mut console: Console) -> Result<Exit> {
+    let options = copy.options(pair)?;
+    refuse_overwriting(pair, &options)?;
+    let upserts = options.mode == mig_sql::Mode::Upsert;
+    let access = if copy.preview.is_some() { Access::Read } else { Access::Write };
+    let copier = copier(pair, options, access, &mut console)?;
+    let report = Report { console, json: pair.json, upserts };
+    match copy.preview {
+        Some(rows) => {
+            copier.preview(rows, |preview| report.preview(&preview)).map(|()| Exit::Success)
+        }
+        None => report.summary(&copier.run(&|copied| report.table(copied))?),
+    }
+}
+
+fn refuse_overwriting(pair: &Pair, options: &mig_copy::Options) -> Result<()> {
+    let Some(rejects) = &options.rejects else { return Ok(()) };
+    let real =
+        |path: &std::path::Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+    let is_same =
+        |location: &&str| real(location.trim_start_matches("sqlite://").as_ref()) == real(rejects);
+    match pair.locations()?.iter().any(is_same) {
+        true => Err(Error::config("--rejects names the source or the target")
+            .with_hint("give it a file of its own")),
+        false => Ok(()),
+    }
+}

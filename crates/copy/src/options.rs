@@ -1,0 +1,88 @@
+//! What a command asks for.
+
+use std::path::PathBuf;
+
+use mig_sql::Mode;
+
+/// Which rows to copy.
+#[derive(Debug, Clone, Default)]
+pub enum Tables {
+    /// The only table of each store, as between two files.
+    #[default]
+    Only,
+    /// The table of this name. Beside a file, it is the one on the other side.
+    One(String),
+    /// The rows of a query.
+    Query(String),
+    /// Every table, with its indexes and foreign keys.
+    All,
+}
+
+/// The type that columns of a new table get.
+#[derive(Debug, Clone)]
+pub struct TypeOverride {
+    /// `TABLE.COLUMN` or `COLUMN`, in either side's names, where `*` and `?` are wildcards.
+    pub pattern: String,
+    /// The type, in the target's own words.
+    pub declaration: String,
+}
+
+/// The options of a copy or a comparison. Each is named after its flag in `dbcopy`.
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// Which rows.
+    pub tables: Tables,
+    /// The target's name for a single table.
+    pub into: Option<String>,
+    /// The columns to copy, each with its new name if it gets one. None means all.
+    pub select: Vec<(String, Option<String>)>,
+    /// A condition in the source's own language.
+    pub filter: Option<String>,
+    /// SQL to run on the target first.
+    pub before: Option<String>,
+    /// SQL to run on the target once everything has arrived.
+    pub after: Option<String>,
+    /// What becomes of the target's rows.
+    pub mode: Mode,
+    /// The columns that identify a row, by their names in the target.
+    pub key: Vec<String>,
+    /// Patterns for the tables to copy. None means all.
+    pub include: Vec<String>,
+    /// Patterns for tables to leave out.
+    pub exclude: Vec<String>,
+    /// Each source schema that is to have another name, with that name.
+    pub schemas: Vec<(String, String)>,
+    /// Whether names become lower case.
+    pub lower_names: bool,
+    /// Types for columns of new tables. The last that matches wins.
+    pub types: Vec<TypeOverride>,
+    /// Whether dates with a zero month or day become null.
+    pub null_zero_dates: bool,
+    /// A source column that grows whenever a row changes.
+    pub since: Option<String>,
+    /// How far below the stored mark to start, in seconds or in the column's own units.
+    pub overlap: u32,
+    /// Whether to delete the target's rows whose keys have left the source.
+    pub delete_missing: bool,
+    /// How many rows of a table may be rejected before its copy fails.
+    pub max_rejects: Option<u64>,
+    /// Whether to compare both sides afterwards.
+    pub verify: bool,
+    /// How many differences to keep for each table.
+    pub shown_differences: usize,
+    /// A file for rejected rows.
+    pub rejects: Option<PathBuf>,
+    /// How many tables or key ranges to copy side by side. By default it follows the cores.
+    pub jobs: Option<usize>,
+}
+
+impl Options {
+    pub(crate) fn is_all(&self) -> bool {
+        matches!(self.tables, Tables::All)
+    }
+
+    /// With `truncate` and `replace`, committing would trade good rows for none.
+    pub(crate) fn reject_limit(&self) -> u64 {
+        self.max_rejects.unwrap_or(if self.mode.is_atomic() { 0 } else { u64::MAX })
+    }
+}

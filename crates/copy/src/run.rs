@@ -1,0 +1,303 @@
+//! A whole command: the refusals, the snapshot, the tables side by side, and the closing work.
+
+use std::sync::Arc;
+
+use mig_core::{Ending, Error, ErrorKind, Job, Result};
+use mig_engine::Rejects;
+use mig_sql::{Access, Mode, Snapshot, Table, TableName};
+
+use crate::plan::{Plan, Task};
+use crate::since::Since;
+use crate::table::Setting;
+use crate::{Copied, Copier, Summary, Tables};
+
+/// Below this many rows for each, key ranges gain less than their connections cost.
+const ROWS_PER_PART: u64 = 500_000;
+const ROWS_PER_ASKED_PART: u64 = 10_000;
+
+impl Copier {
+    /// Copies, calling `each` as each table ends. An `Err` means that no row moved.
+    pub fn run(&self, each: &(dyn Fn(&Copied) + Sync)) -> Result<Summary> {
+        let options = &self.options;
+        // After a wrong guess the copy starts over, which these modes cannot do.
+        let may_guess =
+            !matches!(options.mode, Mode::Append | Mode::Upsert) && options.since.is_none();
+        let Plan { mut tasks, others } = self.plan(may_guess)?;
+        self.refuse_early(&tasks)?;
+        let is_wanted = |name: &str| tasks.iter().any(|task| task.name == name);
+        let rejects = options
+            .rejects
+            .as_ref()
+            .map(|path| Rejects::open(path, is_wanted).map(Arc::new))
+            .transpose()?;
+        self.run_script("--before", &options.before)?;
+        if tasks.len() > 1 {
+            tasks.iter().try_for_each(|task| self.target.check(&task.load))?;
+        }
+        let settings = self.arrange(&mut tasks, rejects.as_ref())?;
+        let copied = self.copy_tables(&mut tasks, &settings, each);
+        rejects.iter().try_for_each(|rejects| rejects.flush())?;
+        if let [Some(Copied { error: Some(error), .. })] = copied.as_slice()
+            && error.kind() == ErrorKind::Config
+        {
+            return Err(error.clone());
+        }
+        let mut summary =
+            Summary { tables: copied.iter().flatten().cloned().collect(), ..Summary::default() };
+        let is_whole =
+            copied.iter().all(|it| it.as_ref().is_some_and(|it| it.ending == Ending::Complete));
+        let closed = if is_whole { self.close(&tasks, others, &mut summary) } else { Ok(()) };
+        self.end_snapshot(tasks.len());
+        let closed = closed.and_then(|()| {
+            if is_whole && summary.is_clean() {
+                self.run_script("--after", &options.after)
+            } else {
+                Ok(())
+            }
+        });
+        summary.problems.extend(closed.err().filter(|error| error.kind() != ErrorKind::Stopped));
+        summary.stopped = self.engine.is_cancelled();
+        Ok(summary)
+    }
+
+    /// Compares both sides, and writes nothing.
+    pub fn verify(&self) -> Result<Summary> {
+        let (tasks, mut summary) = (self.plan(false)?.tasks, Summary::default());
+        self.verify_tables(&tasks, false, &mut summary);
+        summary.stopped = self.engine.is_cancelled();
+        Ok(summary)
+    }
+
+    fn refuse_early(&self, tasks: &[Task]) -> Result<()> {
+        let options = &self.options;
+        if (options.before.is_some() || options.after.is_some()) && self.target.database().is_none()
+        {
+            return Err(Error::config(format!(
+                "--before and --after run SQL on the target, and {} has none",
+                self.target
+            )));
+        }
+        let mut marked = 0;
+        for task in tasks {
+            marked += usize::from(Since::column(self, task)?.is_some());
+        }
+        if let Some(column) = options.since.as_ref().filter(|_| marked == 0) {
+            return Err(Error::config(format!("--since: no table has a column `{column}`")));
+        }
+        if matches!(options.tables, Tables::Query(_))
+            || self.source.engine() != self.target.engine()
+        {
+            return Ok(());
+        }
+        let mut written = Vec::new();
+        for task in tasks {
+            written.extend(self.target.place(&task.load.table.name)?);
+        }
+        for Task { from, .. } in tasks.iter().filter(|_| !written.is_empty()) {
+            if self.source.place(&from.name)?.is_some_and(|place| written.contains(&place)) {
+                let error = Error::config(format!(
+                    "`{}` is both read and written: source and target are the same",
+                    from.name
+                ));
+                return Err(error.with_hint("name another table with --into, or another target"));
+            }
+        }
+        Ok(())
+    }
+
+    fn run_script(&self, flag: &str, script: &Option<String>) -> Result<()> {
+        let (Some(sql), Some(database)) = (script, self.target.database()) else { return Ok(()) };
+        let ran = database.connect(Access::Write).and_then(|mut db| db.run_script(sql));
+        ran.map_err(|error| error.context(flag).with_kind(ErrorKind::Fatal))
+    }
+
+    /// Whether both sides are one database that a reader would keep a writer out of.
+    fn shares_one_writer(&self) -> Result<bool> {
+        if self.source.engine() != self.target.engine()
+            || !self.target.dialect().is_some_and(|it| it.has_one_writer())
+        {
+            return Ok(false);
+        }
+        let Some(table) = self.source.list()?.tables.into_iter().next() else { return Ok(false) };
+        Ok(self.source.place(&table)? == self.target.place(&table)?)
+    }
+
+    fn jobs(&self) -> usize {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        self.options.jobs.unwrap_or(cores.clamp(2, 4)).max(1)
+    }
+
+    /// Takes the snapshot, and decides how much is read at once.
+    fn arrange(&self, tasks: &mut [Task], rejects: Option<&Arc<Rejects>>) -> Result<Vec<Setting>> {
+        let options = &self.options;
+        let is_table = !matches!(options.tables, Tables::Query(_));
+        let mut settings = Vec::new();
+        for task in tasks.iter() {
+            let counted = is_table && options.filter.is_none();
+            let expected_rows =
+                if counted { self.source.estimate_rows(&task.from.name)? } else { None };
+            settings.push(Setting {
+                rejects: rejects.cloned(),
+                expected_rows,
+                parts: 1,
+                readers: 1,
+            });
+        }
+        let mut jobs = if self.target.loads_side_by_side() { self.jobs() } else { 1 };
+        let total: u64 = settings.iter().filter_map(|it| it.expected_rows).sum();
+        // Each range keeps a core busy at both ends.
+        let (most_parts, least_rows) = match options.jobs {
+            Some(_) => (jobs, ROWS_PER_ASKED_PART),
+            None => (
+                jobs.min(std::thread::available_parallelism().map_or(1, usize::from) / 2),
+                ROWS_PER_PART,
+            ),
+        };
+        let may_split = options.mode != Mode::Truncate && options.max_rejects.is_none();
+        for setting in settings.iter_mut().filter(|_| may_split) {
+            let rows = setting.expected_rows.filter(|rows| *rows > total / 2).unwrap_or(0);
+            setting.parts = most_parts.min((rows / least_rows) as usize).max(1);
+        }
+        let reads = tasks.len().max(settings[0].parts);
+        if self.shares_one_writer()? {
+            tasks.iter_mut().for_each(|task| task.scan.detached = true);
+        } else if is_table && (reads > 1 || options.verify || options.delete_missing) {
+            let names: Vec<TableName> = tasks.iter().map(|task| task.from.name.clone()).collect();
+            match self.source.freeze(&names)? {
+                Snapshot::OneAtATime if options.jobs.is_some() && jobs.min(reads) > 1 => {
+                    self.source.thaw();
+                    self.warn("with --jobs above 1, this source is not read at one moment");
+                }
+                Snapshot::OneAtATime => jobs = 1,
+                Snapshot::None if reads > 1 => {
+                    self.warn("this source has no snapshots, so it is not read at one moment")
+                }
+                Snapshot::None | Snapshot::Shared => {}
+            }
+        }
+        for setting in &mut settings {
+            (setting.parts, setting.readers) = (setting.parts.min(jobs), jobs);
+        }
+        Ok(settings)
+    }
+
+    fn end_snapshot(&self, tables: usize) {
+        if self.source.thaw() && tables > 1 {
+            self.warn("a read had to be repeated, so the tables are not all of one moment");
+        }
+    }
+
+    /// Gives each table's outcome, or none if it was never begun.
+    fn copy_tables(
+        &self,
+        tasks: &mut [Task],
+        settings: &[Setting],
+        each: &(dyn Fn(&Copied) + Sync),
+    ) -> Vec<Option<Copied>> {
+        let order = parents_first(tasks);
+        let mut outcomes = vec![None; tasks.len()];
+        let mut work: Vec<_> = tasks.iter_mut().zip(&mut outcomes).map(Some).collect();
+        let mut job = Job { parallel: settings[0].readers, keep_going: true, ..Job::sequential() };
+        for (index, parents) in order {
+            let Some((task, outcome)) = work[index].take() else { continue };
+            job.add(parents, move || {
+                let copied = outcome.insert(self.copy_table(task, &settings[index]));
+                let is_alone = settings.len() == 1;
+                if copied.ending == Ending::Complete
+                    && !matches!(task.load.mode, Mode::Create | Mode::Append)
+                {
+                    // Another run should do this table afresh.
+                    copied.error = self.target.forget(&task.load.table.name).err();
+                    copied.ending =
+                        if copied.error.is_some() { Ending::Failed } else { Ending::Complete };
+                }
+                if !(is_alone
+                    && copied.error.as_ref().is_some_and(|it| it.kind() == ErrorKind::Config))
+                {
+                    each(copied);
+                }
+                true
+            });
+        }
+        self.engine.run_job(job);
+        outcomes
+    }
+
+    /// The work that follows once every table is in.
+    fn close(&self, tasks: &[Task], others: Vec<String>, summary: &mut Summary) -> Result<()> {
+        let options = &self.options;
+        if options.delete_missing {
+            for (index, _) in parents_first(tasks).into_iter().rev() {
+                let (task, tally) = (&tasks[index], &mut summary.tables[index].tally);
+                let deleted = match tally.failed {
+                    0 => self.delete_missing(task).map(|deleted| tally.deleted = deleted),
+                    _ => Err(Error::fatal("--delete-missing deletes nothing after rejected rows")),
+                };
+                summary.problems.extend(deleted.err().map(|error| error.context(&task.name)));
+            }
+        }
+        for (task, copied) in tasks.iter().zip(&summary.tables) {
+            if options.is_all() {
+                let keyless = Table { foreign_keys: Vec::new(), ..task.load.table.clone() };
+                summary.problems.extend(self.target.link(if copied.is_new {
+                    &task.load.table
+                } else {
+                    &keyless
+                })?);
+            }
+            let phrases = task.left_behind.iter().filter(|_| copied.is_new);
+            summary
+                .left_behind
+                .extend(phrases.map(|phrase| format!("`{}`: {phrase}", task.from.name)));
+        }
+        summary.left_behind.extend(others);
+        let mut kept_track =
+            tasks.iter().filter(|task| matches!(task.load.mode, Mode::Create | Mode::Append));
+        kept_track.try_for_each(|task| self.target.forget(&task.load.table.name))?;
+        if options.verify {
+            let keeps_others = match options.mode {
+                Mode::Upsert => !options.delete_missing || options.filter.is_some(),
+                mode => mode == Mode::Append,
+            };
+            self.verify_tables(tasks, keeps_others, summary);
+        }
+        Ok(())
+    }
+
+    fn verify_tables(&self, tasks: &[Task], keeps_others: bool, summary: &mut Summary) {
+        for task in tasks {
+            match self.verify_table(task, keeps_others) {
+                Ok(verified) => summary.verified.push(verified),
+                Err(error) if error.kind() == ErrorKind::Stopped => break,
+                Err(error) => summary
+                    .problems
+                    .push(error.context(format_args!("cannot verify {}", task.name))),
+            }
+        }
+    }
+}
+
+/// The tasks in an order that puts each after those it refers to, as far as cycles allow. Each
+/// comes with the places, in that order, of the earlier ones that it shares a key with.
+fn parents_first(tasks: &[Task]) -> Vec<(usize, Vec<usize>)> {
+    let parents = |task: &Task| -> Vec<usize> {
+        let index = |name: &TableName| task.load.companions.iter().position(|it| it == name);
+        task.load.table.foreign_keys.iter().filter_map(|key| index(&key.parent)).collect()
+    };
+    let parents: Vec<_> = tasks.iter().map(parents).collect();
+    let (mut order, mut seen) = (Vec::new(), vec![false; tasks.len()]);
+    let mut stack: Vec<_> = (0..tasks.len()).rev().map(|index| (index, false)).collect();
+    while let Some((index, is_ready)) = stack.pop() {
+        if is_ready {
+            order.push(index);
+        } else if !std::mem::replace(&mut seen[index], true) {
+            stack.push((index, true));
+            stack.extend(parents[index].iter().map(|&parent| (parent, false)));
+        }
+    }
+    let linked = |a: usize, b: usize| parents[a].contains(&b) || parents[b].contains(&a);
+    let with_earlier = |(place, &index): (usize, &usize)| {
+        (index, (0..place).filter(|&it| linked(order[it], index)).collect())
+    };
+    order.iter().enumerate().map(with_earlier).collect()
+}

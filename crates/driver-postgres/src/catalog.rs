@@ -1,0 +1,252 @@
+//! Reads descriptions from `pg_catalog`.
+
+use mig_core::{Decimal, Result, Text, Type, Value};
+use mig_sql::{
+    ColumnDefault, Connection, Dialect, ForeignKey, Index, Listing, Native, Table, TableColumn,
+    TableName,
+};
+
+use crate::dialect::{ENGINE, PostgresDialect, THIS_DATABASE, declared_type};
+
+/// The declaration of `a.atttypid` and `a.atttypmod` behind any domains, and whether it is built in.
+const BASE_TYPE: &str = "LATERAL (
+    WITH RECURSIVE chain (id, size) AS (
+        SELECT a.atttypid, a.atttypmod
+        UNION ALL SELECT typbasetype, typtypmod FROM chain JOIN pg_type ON oid = id AND typtype = 'd')
+    SELECT format_type(id, size) AS declaration, typnamespace = 'pg_catalog'::regnamespace AS built_in
+    FROM chain JOIN pg_type ON oid = id AND typtype <> 'd') base";
+
+const USER_SCHEMA: &str = r"nspname NOT LIKE 'pg\_%' AND nspname <> 'information_schema'";
+
+/// A table as the parameter of `to_regclass`.
+pub(crate) fn named(table: &TableName) -> Value {
+    (&PostgresDialect as &dyn Dialect).table(table).into()
+}
+
+/// The names of the columns of `table` whose numbers are in the array `numbers`, in that order.
+fn column_names(table: &str, numbers: &str) -> String {
+    format!(
+        "ARRAY(SELECT attname::text FROM unnest({numbers}) WITH ORDINALITY k (number, place)
+               JOIN pg_attribute ON attrelid = {table} AND attnum = number ORDER BY place)"
+    )
+}
+
+/// The schema, unless it is the default one, and the name of the table whose id is `table`.
+fn name_parts(table: &str) -> String {
+    format!(
+        "(SELECT ARRAY[nullif(nspname, current_schema()), relname]::text[] FROM pg_class r
+          JOIN pg_namespace n ON n.oid = relnamespace WHERE r.oid = {table})"
+    )
+}
+
+pub(crate) fn describe(db: &mut dyn Connection, name: &TableName) -> Result<Option<Table>> {
+    let sql = format!(
+        "SELECT attname, declaration, built_in, attnotnull, pg_get_expr(adbin, adrelid),
+                attidentity <> '', attgenerated <> ''
+         FROM pg_attribute a JOIN pg_class c ON c.oid = attrelid AND relkind IN ('r', 'p', 'v', 'm', 'f')
+         LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum, {BASE_TYPE}
+         WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum"
+    );
+    let rows = db.rows(&sql, &[named(name)])?;
+    if rows.is_empty() {
+        return Ok(None);
+    }
+    let mut table = Table::new(name.clone(), rows.iter().map(|row| table_column(row)).collect());
+    for column in &table.columns {
+        let phrase = |declared| format!("type {declared} of `{}`", column.name);
+        table.extras.extend(column.declaration_in(THIS_DATABASE).map(phrase));
+    }
+    read_indexes(db, &mut table)?;
+    table.foreign_keys =
+        foreign_keys(db, "conrelid", name)?.into_iter().map(|(_, key)| key).collect();
+    let sql = "WITH t AS (SELECT to_regclass($1)::oid AS id)
+        SELECT format('check `%s`', conname) FROM t, pg_constraint WHERE conrelid = id AND contype = 'c'
+        UNION ALL SELECT format('trigger `%s`', tgname) FROM t, pg_trigger WHERE tgrelid = id AND NOT tgisinternal
+        UNION ALL SELECT format('policy `%s`', polname) FROM t, pg_policy WHERE polrelid = id
+        UNION ALL SELECT format('collation of `%s`', attname) FROM t, pg_attribute JOIN pg_type y ON y.oid = atttypid
+                  WHERE attrelid = id AND attnum > 0 AND attcollation <> typcollation
+        UNION ALL SELECT format('domain of `%s`', attname) FROM t, pg_attribute JOIN pg_type y ON y.oid = atttypid
+                  WHERE attrelid = id AND typtype = 'd'
+        UNION ALL SELECT 'partitions or child tables, whose rows it includes' FROM t, pg_class
+                  WHERE oid = id AND relhassubclass";
+    table.extras.extend(phrases(db, sql, &[named(name)])?);
+    Ok(Some(table))
+}
+
+pub(crate) fn phrases(
+    db: &mut dyn Connection,
+    sql: &str,
+    parameters: &[Value],
+) -> Result<Vec<String>> {
+    Ok(db.rows(sql, parameters)?.iter().map(|row| row[0].to_string()).collect())
+}
+
+fn typed_column(name: Text, declaration: &Value, built_in: &Value) -> TableColumn {
+    let (engine, declaration) =
+        (if is_true(built_in) { ENGINE } else { THIS_DATABASE }, declaration.to_string());
+    let column = TableColumn::new(name, declared_type(&declaration));
+    TableColumn { native: Some(Native { engine, declaration }), ..column }
+}
+
+fn table_column(row: &[Value]) -> TableColumn {
+    let column = typed_column(text(&row[0]), &row[1], &row[2]);
+    let (expression, generated) = (row[4].as_str(), is_true(&row[6]));
+    let is_serial = matches!(column.ty, Type::Int { .. })
+        && expression.is_some_and(|it| it.starts_with("nextval("));
+    let default =
+        expression.filter(|_| !is_serial && !generated).and_then(|sql| default(sql, &column.ty));
+    TableColumn {
+        required: is_true(&row[3]),
+        default,
+        identity: is_serial || is_true(&row[5]),
+        generated,
+        ..column
+    }
+}
+
+/// A query's column, given the ids of its type and of the table column that it shows, if any.
+pub(crate) fn result_column(
+    db: &mut dyn Connection,
+    name: Text,
+    ids: [i64; 3],
+) -> Result<TableColumn> {
+    let sql = format!(
+        "SELECT declaration, built_in FROM (SELECT $1::int8::oid AS atttypid, coalesce((SELECT atttypmod
+           FROM pg_attribute WHERE attrelid = $2::int8::oid AND attnum = $3::int8), -1) AS atttypmod) a, {BASE_TYPE}"
+    );
+    let row = db.rows(&sql, &ids.map(Value::Int))?.concat();
+    Ok(typed_column(name, &row[0], &row[1]))
+}
+
+fn default(sql: &str, ty: &Type) -> Option<ColumnDefault> {
+    const NOW: [&str; 6] = [
+        "now()",
+        "CURRENT_TIMESTAMP",
+        "LOCALTIMESTAMP",
+        "CURRENT_DATE",
+        "LOCALTIME",
+        "transaction_timestamp()",
+    ];
+    let is_type =
+        |cast: &str| cast.chars().all(|it| it.is_alphanumeric() || " _.,()[]\"".contains(it));
+    let bare =
+        sql.rsplit_once("::").filter(|(_, cast)| is_type(cast)).map_or(sql, |(bare, _)| bare);
+    let quoted = bare.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\''));
+    let quoted = quoted.filter(|inner| !inner.replace("''", "").contains('\''));
+    let is_now = |name: &&str| sql.strip_prefix(name).is_some_and(|digits| digits.len() <= 3);
+    Some(ColumnDefault::Literal(match (quoted, ty) {
+        _ if bare == "NULL" => return None,
+        _ if NOW.iter().any(is_now) => return Some(ColumnDefault::Now),
+        (Some("{}"), Type::List(_)) => Value::List(Vec::new()),
+        (Some(hex), Type::Bytes(_))
+            if let Ok(bytes) = const_hex::decode(hex.trim_start_matches("\\x")) =>
+        {
+            Value::Bytes(bytes)
+        }
+        (Some(inner), _) if !matches!(ty, Type::Bytes(_)) => inner.replace("''", "'").into(),
+        (None, _) if let Ok(flag) = bare.parse::<bool>() => flag.into(),
+        (None, _) if let Some(number) = Decimal::parse(bare.trim_matches(['(', ')'])) => {
+            number.into()
+        }
+        _ => return Some(ColumnDefault::Other(sql.into())),
+    }))
+}
+
+fn read_indexes(db: &mut dyn Connection, table: &mut Table) -> Result<()> {
+    let columns = column_names("indrelid", "indkey[:indnkeyatts - 1]");
+    let sql = format!(
+        "SELECT relname, indisprimary, indisunique, indpred IS NULL AND indexprs IS NULL AND amname = 'btree', {columns}
+         FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN pg_am a ON a.oid = relam
+         WHERE indrelid = to_regclass($1) AND indisvalid ORDER BY indexrelid"
+    );
+    for row in db.rows(&sql, &[named(&table.name)])? {
+        let (name, columns) = (text(&row[0]), texts(&row[4]));
+        match (is_true(&row[1]), is_true(&row[3])) {
+            (true, _) => table.primary_key = columns,
+            (false, true) => table.indexes.push(Index { name, columns, unique: is_true(&row[2]) }),
+            (false, false) => {
+                table.extras.push(format!("partial, expression or special index `{name}`"))
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The keys whose `end` is this table, each with the table that has it.
+pub(crate) fn foreign_keys(
+    db: &mut dyn Connection,
+    end: &str,
+    table: &TableName,
+) -> Result<Vec<(TableName, ForeignKey)>> {
+    let sql = format!(
+        "SELECT {}, conname, {}, {}, {}, confdeltype::text, confupdtype::text FROM pg_constraint
+         WHERE {end} = to_regclass($1) AND contype = 'f' AND conparentid = 0 ORDER BY oid",
+        name_parts("conrelid"),
+        column_names("conrelid", "conkey"),
+        name_parts("confrelid"),
+        column_names("confrelid", "confkey"),
+    );
+    let action = |code: &Value| match code.as_str() {
+        Some("r") => "RESTRICT",
+        Some("c") => "CASCADE",
+        Some("n") => "SET NULL",
+        Some("d") => "SET DEFAULT",
+        _ => "NO ACTION",
+    };
+    let key = |row: &[Value]| ForeignKey {
+        name: Some(text(&row[1])),
+        columns: texts(&row[2]),
+        parent: table_name(&row[3]),
+        parent_columns: texts(&row[4]),
+        on_delete: action(&row[5]).into(),
+        on_update: action(&row[6]).into(),
+    };
+    Ok(db.rows(&sql, &[named(table)])?.iter().map(|row| (table_name(&row[0]), key(row))).collect())
+}
+
+pub(crate) fn list(db: &mut dyn Connection) -> Result<Listing> {
+    let owned_by = |kinds| {
+        format!("EXISTS (SELECT FROM pg_depend WHERE objid = o.oid AND deptype IN ({kinds}))")
+    };
+    let (in_extension, in_column) = (owned_by("'e'"), owned_by("'a', 'i'"));
+    let sql = format!(
+        "SELECT {}, relkind::text FROM pg_class o JOIN pg_namespace s ON s.oid = relnamespace
+         WHERE {USER_SCHEMA} AND NOT relispartition AND NOT {in_extension}
+           AND (relkind IN ('r', 'p', 'v', 'm', 'f') OR relkind = 'S' AND NOT {in_column})
+         ORDER BY nspname, relname",
+        name_parts("o.oid")
+    );
+    let mut listing = Listing::default();
+    for row in db.rows(&sql, &[])? {
+        let name = table_name(&row[0]);
+        match row[1].as_str() {
+            Some("r" | "p") => listing.tables.push(name),
+            Some("f") => listing.others.push(format!("foreign table `{name}`")),
+            Some("S") => listing.others.push(format!("sequence `{name}`")),
+            _ => listing.others.push(format!("view `{name}`")),
+        }
+    }
+    let sql = format!(
+        "SELECT DISTINCT format('routine `%s`', proname) FROM pg_proc o
+         JOIN pg_namespace s ON s.oid = pronamespace WHERE {USER_SCHEMA} AND NOT {in_extension} ORDER BY 1"
+    );
+    listing.others.extend(phrases(db, &sql, &[])?);
+    Ok(listing)
+}
+
+fn table_name(parts: &Value) -> TableName {
+    let [schema, name] = <[Text; 2]>::try_from(texts(parts)).unwrap_or_default();
+    TableName { schema: Some(schema).filter(|it| !it.is_empty()), name }
+}
+
+fn text(value: &Value) -> Text {
+    value.to_string().into()
+}
+
+fn texts(list: &Value) -> Vec<Text> {
+    if let Value::List(items) = list { items.iter().map(text).collect() } else { Vec::new() }
+}
+
+fn is_true(flag: &Value) -> bool {
+    *flag == Value::Bool(true)
+}

@@ -1,0 +1,223 @@
+use std::sync::Arc;
+
+use mig_core::{Error, Result, Text, Value};
+use mig_sql::{
+    Access, Connection, Dialect, EachRow, ForeignKey, Listing, RunLock, Table, TableColumn,
+    TableName,
+};
+use sqlx::postgres::PgConnectOptions;
+use sqlx::{Column, Statement};
+
+use crate::client::{self, Client};
+use crate::dialect::PostgresDialect;
+use crate::locks::Locks;
+use crate::{bulk, catalog, structure};
+
+const SETTINGS: [(&str, &str); 11] = [
+    ("standard_conforming_strings", "on"),
+    ("intervalstyle", "postgres"),
+    ("client_min_messages", "warning"),
+    // A copy may take hours, and wait long for its other end.
+    ("statement_timeout", "0"),
+    ("idle_in_transaction_session_timeout", "0"),
+    // So that an unchanged table gives its rows in the same order each time.
+    ("synchronize_seqscans", "off"),
+    ("jit", "off"),
+    // So that the server notices a machine that is lost.
+    ("tcp_keepalives_idle", "30"),
+    ("tcp_keepalives_interval", "10"),
+    ("tcp_keepalives_count", "3"),
+    ("default_transaction_read_only", "on"),
+];
+
+const BEGIN_SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
+
+pub(crate) struct PostgresConnection {
+    client: Client,
+    options: PgConnectOptions,
+    locks: Option<Arc<Locks>>,
+}
+
+impl PostgresConnection {
+    pub(crate) fn open(url: &str, access: Access) -> Result<Self> {
+        let options = client::parse(url)?;
+        let settings = &SETTINGS[..SETTINGS.len() - usize::from(access == Access::Write)];
+        Ok(Self { client: Client::connect(&options, settings)?, options, locks: None })
+    }
+
+    fn value(&mut self, sql: &str, parameters: &[Value]) -> Result<Value> {
+        (self as &mut dyn Connection).value(sql, parameters)
+    }
+}
+
+impl Connection for PostgresConnection {
+    fn dialect(&self) -> &'static dyn Dialect {
+        &PostgresDialect
+    }
+
+    fn execute(&mut self, sql: &str, parameters: &[Value]) -> Result<u64> {
+        match parameters {
+            [] => self.client.run(sql),
+            _ => self.client.call(sql, parameters, &mut |_| Ok(())),
+        }
+    }
+
+    fn query(&mut self, sql: &str, parameters: &[Value], each: EachRow<'_>) -> Result<()> {
+        self.client.call(sql, parameters, each).map(drop)
+    }
+
+    fn describe(&mut self, table: &TableName) -> Result<Option<Table>> {
+        catalog::describe(self, table)
+    }
+
+    fn referrers(&mut self, table: &TableName) -> Result<Vec<(TableName, ForeignKey)>> {
+        catalog::foreign_keys(self, "confrelid", table)
+    }
+
+    fn begin(&mut self) -> Result<()> {
+        let marks = self.locks.as_deref().map(Locks::marks).unwrap_or_default();
+        // A deferred constraint would fail the commit, and with it every row and not just one.
+        self.run_script(&format!("BEGIN; SET CONSTRAINTS ALL IMMEDIATE{marks}"))
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        // Alone, COMMIT answers a transaction that has failed with a quiet rollback.
+        self.run_script("SELECT; COMMIT")
+    }
+
+    fn rollback(&mut self) -> Result<()> {
+        self.run_script("ROLLBACK")
+    }
+
+    fn insert(&mut self, into: &Table, values: &[Value]) -> Result<()> {
+        let stored = bulk::copy_in(&mut self.client, into, values)?;
+        if stored < (values.len() / into.columns.len()) as u64 {
+            return Err(Error::row(format!("a trigger on `{}` dropped the row", into.name)));
+        }
+        Ok(())
+    }
+
+    fn update(&mut self, table: &Table, keys: usize, values: &[Value]) -> Result<u64> {
+        bulk::update(&mut self.client, table, keys, values)
+    }
+
+    fn delete(&mut self, key: &Table, values: &[Value]) -> Result<u64> {
+        bulk::by_key(&mut self.client, "DELETE", key, values, &mut |_| Ok(()))
+    }
+
+    fn select(
+        &mut self,
+        columns: &Table,
+        key: &Table,
+        values: &[Value],
+        each: EachRow<'_>,
+    ) -> Result<()> {
+        let head = format!("SELECT {}", self.dialect().select_list(&columns.columns));
+        bulk::by_key(&mut self.client, &head, key, values, each).map(drop)
+    }
+
+    fn reserve_ids(&mut self, key: &Table, count: usize, above: i64) -> Result<Vec<i64>> {
+        structure::reserve_ids(self, key, count, above)
+    }
+
+    fn try_lock(&mut self, name: &str) -> Result<Option<RunLock>> {
+        let name = format!("{}.{name}", self.default_schema()?.unwrap_or_default());
+        let locks = self.locks.take().map_or_else(|| Locks::open(&self.options), Ok)?;
+        let lock = locks.try_lock(&name)?;
+        self.locks = Some(locks);
+        Ok(lock)
+    }
+
+    fn list(&mut self) -> Result<Listing> {
+        catalog::list(self)
+    }
+
+    fn describe_query(&mut self, sql: &str) -> Result<Vec<TableColumn>> {
+        let statement = self.client.prepare(sql)?;
+        let origin = |column: &sqlx::postgres::PgColumn| {
+            let (table, number) =
+                (column.relation_id().map(|it| it.0), column.relation_attribute_no());
+            let ids = [
+                client::oid(column.type_info()).into(),
+                table.unwrap_or(0).into(),
+                number.unwrap_or(0).into(),
+            ];
+            (column.name().into(), ids)
+        };
+        statement
+            .columns()
+            .iter()
+            .map(origin)
+            .map(|(name, ids)| catalog::result_column(self, name, ids))
+            .collect()
+    }
+
+    fn place(&mut self, table: &TableName) -> Result<Option<String>> {
+        let sql = "SELECT concat_ws('/', extract(epoch FROM pg_postmaster_start_time()),
+                     current_database(), id::oid) FROM to_regclass($1) id WHERE id IS NOT NULL";
+        Ok(self.value(sql, &[catalog::named(table)])?.as_str().map(String::from))
+    }
+
+    fn default_schema(&mut self) -> Result<Option<Text>> {
+        Ok(self.value("SELECT current_schema()", &[])?.as_str().map(Text::from))
+    }
+
+    fn estimate_rows(&mut self, table: &TableName) -> Result<Option<u64>> {
+        let sql =
+            "SELECT reltuples::int8 FROM pg_class WHERE oid = to_regclass($1) AND reltuples > 0";
+        Ok(self.value(sql, &[catalog::named(table)])?.as_int().map(|rows| rows as u64))
+    }
+
+    fn scan(&mut self, sql: &str, columns: &[TableColumn], each: EachRow<'_>) -> Result<()> {
+        bulk::copy_out(&mut self.client, sql, columns, each)
+    }
+
+    fn begin_snapshot(&mut self, tables: &[TableName]) -> Result<bool> {
+        // Without a lock, a table that someone truncates meanwhile would read as empty.
+        let touch = |table| format!("; SELECT FROM {} LIMIT 0", self.dialect().table(table));
+        let script = format!("{BEGIN_SNAPSHOT}{}", tables.iter().map(touch).collect::<String>());
+        self.run_script(&script).map(|()| true)
+    }
+
+    fn share_snapshot(&mut self) -> Result<Option<String>> {
+        Ok(self.value("SELECT pg_export_snapshot()", &[])?.as_str().map(String::from))
+    }
+
+    fn join_snapshot(&mut self, token: &str) -> Result<()> {
+        let token = self.dialect().literal(&token.into());
+        // A waiting ALTER TABLE would queue this reader behind the snapshot's own lock, for ever.
+        self.run_script(&format!(
+            "{BEGIN_SNAPSHOT}; SET TRANSACTION SNAPSHOT {token}; SET LOCAL lock_timeout = '60s'"
+        ))
+    }
+
+    fn set_durable(&mut self, durable: bool) -> Result<()> {
+        self.run_script(if durable {
+            "RESET synchronous_commit"
+        } else {
+            "SET synchronous_commit = off"
+        })
+    }
+
+    fn empty(&mut self, table: &TableName) -> Result<Vec<String>> {
+        structure::empty(self, table)
+    }
+
+    fn validate_references(&mut self, table: &TableName) -> Result<()> {
+        structure::validate_references(self, table)
+    }
+
+    fn dependants(&mut self, table: &TableName) -> Result<Vec<String>> {
+        structure::dependants(self, table)
+    }
+
+    fn swap(&mut self, new: &TableName, table: &TableName) -> Result<()> {
+        structure::swap(self, new, table)
+    }
+
+    fn advance_identity(&mut self, table: &Table) -> Result<()> {
+        let mut numbered = table.columns.iter().filter(|column| column.identity);
+        numbered
+            .try_for_each(|column| structure::advance(self, &table.name, &column.name, 0).map(drop))
+    }
+}

@@ -1,0 +1,230 @@
+//! The table `mig_checkpoint`: how far each unfinished load has come.
+//!
+//! A run lock can be lost while its run lives on, and a commit can arrive after its sender died.
+//! So a load first gives its rows here a new epoch, which waits for any commit that is under way,
+//! and each of its own commits checks that the epoch is still there.
+
+use std::collections::HashSet;
+use std::sync::Mutex;
+use std::time::{Duration, SystemTime};
+
+use mig_core::{Error, Result, Type, Value};
+
+use super::pool::lock;
+use crate::{Connection, RunLock, Table, TableColumn, TableName};
+
+pub(super) const TABLE: &str = "mig_checkpoint";
+const FORMAT: i64 = 1;
+const LOCK_PAUSE: Duration = Duration::from_millis(10);
+
+/// One part of an unfinished load.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Entry {
+    pub part: u32,
+    pub fingerprint: String,
+    /// Whether the load made the table.
+    pub made: bool,
+    /// The rows that it has added.
+    pub added: u64,
+    /// Empty before the first commit.
+    pub state: String,
+}
+
+/// A load's right to its entries.
+#[derive(Clone)]
+pub(super) struct Claim {
+    target: Value,
+    epoch: i64,
+}
+
+/// The tables that this process has entries for. While there are any, nobody drops the table.
+#[derive(Default)]
+pub(super) struct Ledger(Mutex<HashSet<TableName>>);
+
+fn layout() -> Table {
+    let column = |name, ty| TableColumn::new(name, ty).required();
+    let columns = vec![
+        column("target", Type::Text(Some(300))),
+        column("part", Type::BIGINT),
+        column("format", Type::BIGINT),
+        column("epoch", Type::BIGINT),
+        column("fingerprint", Type::Text(Some(32))),
+        column("made", Type::BIGINT),
+        column("added", Type::BIGINT),
+        column("state", Type::Text(None)),
+    ];
+    Table::new(TABLE, columns).with_primary_key(["target", "part"])
+}
+
+/// Takes a run lock, waiting a while for its holder to end.
+pub(super) fn wait_for_lock(
+    db: &mut dyn Connection,
+    name: &str,
+    patience: Duration,
+) -> Result<Option<RunLock>> {
+    let deadline = std::time::Instant::now() + patience;
+    loop {
+        match db.try_lock(name)? {
+            None if std::time::Instant::now() < deadline => std::thread::sleep(LOCK_PAUSE),
+            taken => return Ok(taken),
+        }
+    }
+}
+
+/// Runs `work` while no other process creates or drops what all loads share.
+pub(super) fn guarded<T>(
+    db: &mut dyn Connection,
+    work: impl FnOnce(&mut dyn Connection) -> Result<T>,
+) -> Result<T> {
+    let _lock = wait_for_lock(db, TABLE, 2 * crate::LOCK_TIMEOUT)?
+        .ok_or_else(|| Error::fatal(format!("another run does not let go of `{TABLE}`")))?;
+    work(db)
+}
+
+impl Ledger {
+    /// Runs `work` knowing whether the table is there, and that this stays so.
+    fn steady<T>(
+        &self,
+        db: &mut dyn Connection,
+        work: impl FnOnce(&mut dyn Connection, bool, &mut HashSet<TableName>) -> Result<T>,
+    ) -> Result<T> {
+        let mut ours = lock(&self.0);
+        if !ours.is_empty() {
+            return work(db, true, &mut ours);
+        }
+        guarded(db, |db| {
+            let exists = db.place(&TABLE.into())?.is_some();
+            work(db, exists, &mut ours)
+        })
+    }
+
+    /// Shuts out every earlier load of a table, and returns what they left.
+    pub(super) fn claim(
+        &self,
+        db: &mut dyn Connection,
+        table: &TableName,
+    ) -> Result<(Claim, Vec<Entry>)> {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as i64;
+        let claim = Claim { target: table.to_string().into(), epoch: now };
+        if db.place(&TABLE.into())?.is_none() {
+            return Ok((claim, Vec::new()));
+        }
+        let entries =
+            self.steady(db, |db, exists, _| if exists { claim.take(db) } else { Ok(vec![]) });
+        Ok((claim, entries?))
+    }
+
+    /// Records that a load is under way, in place of any earlier one unless it `resumes` that.
+    /// Returns false if this user may not make the table.
+    pub(super) fn enter(
+        &self,
+        db: &mut dyn Connection,
+        table: &TableName,
+        claim: &Claim,
+        fresh: Option<&Entry>,
+    ) -> Result<bool> {
+        self.steady(db, |db, exists, ours| {
+            if !exists && db.run_script(&db.dialect().create_table(&layout())).is_err() {
+                return Ok(false);
+            }
+            if let Some(entry) = fresh {
+                db.transaction(|db| delete(db, &claim.target).and_then(|()| claim.add(db, entry)))?;
+            }
+            ours.insert(table.clone());
+            Ok(true)
+        })
+    }
+
+    /// Removes a table's entries, and `mig_checkpoint` itself if they were the last.
+    pub(super) fn remove(&self, db: &mut dyn Connection, table: &TableName) -> Result<()> {
+        let target = table.to_string().into();
+        let was_ours = lock(&self.0).remove(table);
+        if !was_ours && db.place(&TABLE.into())?.is_none() {
+            return Ok(());
+        }
+        self.steady(db, |db, exists, ours| {
+            if exists {
+                delete(db, &target)?;
+                if ours.is_empty() && !db.has_rows(&TABLE.into())? {
+                    // An owner may have made it for users who cannot, and it stays theirs.
+                    let _ = db.drop_table(&TABLE.into());
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+fn delete(db: &mut dyn Connection, target: &Value) -> Result<()> {
+    db.delete(&layout().project(["target"])?, std::slice::from_ref(target)).map(drop)
+}
+
+/// What earlier loads of a table left, as seen without shutting them out.
+pub(super) fn peek(db: &mut dyn Connection, table: &TableName) -> Result<Vec<Entry>> {
+    if db.place(&TABLE.into())?.is_none() {
+        return Ok(Vec::new());
+    }
+    guarded(db, |db| match db.place(&TABLE.into())? {
+        Some(_) => read(db, &table.to_string().into()),
+        None => Ok(Vec::new()),
+    })
+}
+
+fn read(db: &mut dyn Connection, target: &Value) -> Result<Vec<Entry>> {
+    let (layout, mut entries) = (layout(), Vec::new());
+    let key = std::slice::from_ref(target);
+    db.select(&layout, &layout.project(["target"])?, key, &mut |row| {
+        let number = |index: usize| row[index].as_int().unwrap_or(0);
+        if number(2) != FORMAT {
+            let message = format!("`{TABLE}` has format {}, not {FORMAT}", number(2));
+            return Err(Error::config(message).with_hint("use the version that began the copy"));
+        }
+        let (fingerprint, state) = (row[4].to_string(), row[7].to_string());
+        let (part, made, added) = (number(1) as u32, number(5) != 0, number(6) as u64);
+        entries.push(Entry { part, fingerprint, made, added, state });
+        Ok(())
+    })?;
+    entries.sort_by_key(|entry| entry.part);
+    Ok(entries)
+}
+
+impl Claim {
+    fn take(&self, db: &mut dyn Connection) -> Result<Vec<Entry>> {
+        let [epoch, target] = [1, 2].map(|number| db.dialect().placeholder(number));
+        let update = format!("UPDATE {TABLE} SET epoch = {epoch} WHERE target = {target}");
+        if db.execute(&update, &[self.epoch.into(), self.target.clone()])? == 0 {
+            return Ok(Vec::new());
+        }
+        read(db, &self.target)
+    }
+
+    pub(super) fn add(&self, db: &mut dyn Connection, entry: &Entry) -> Result<()> {
+        let row = [
+            self.target.clone(),
+            i64::from(entry.part).into(),
+            FORMAT.into(),
+            self.epoch.into(),
+            entry.fingerprint.as_str().into(),
+            i64::from(entry.made).into(),
+            entry.added.into(),
+            entry.state.as_str().into(),
+        ];
+        db.insert(&layout(), &row)
+    }
+
+    /// Updates an entry in the open transaction, unless a newer run has taken over.
+    pub(super) fn save(&self, db: &mut dyn Connection, entry: &Entry) -> Result<()> {
+        let [added, state, target, part, epoch] =
+            [1, 2, 3, 4, 5].map(|at| db.dialect().placeholder(at));
+        let sql = format!(
+            "UPDATE {TABLE} SET added = {added}, state = {state} \
+             WHERE target = {target} AND part = {part} AND epoch = {epoch}"
+        );
+        let (state, part) = (entry.state.as_str().into(), i64::from(entry.part).into());
+        let parameters = [entry.added.into(), state, self.target.clone(), part, self.epoch.into()];
+        match db.execute(&sql, &parameters)? {
+            0 => Err(Error::fatal(format!("another run has taken over `{}`", self.target))),
+            _ => Ok(()),
+        }
+    }
+}
