@@ -154,11 +154,17 @@ impl Endpoint for Mongo {
     }
 
     fn guess(&self, table: &TableName) -> Result<Option<Table>> {
-        let documents = self.db()?.collection::<Document>(&table.name);
-        if call(documents.estimated_document_count())? <= SAMPLE as u64 {
+        if self.estimate_rows(table)?.is_none_or(|rows| rows <= SAMPLE as u64) {
             return Ok(None);
         }
         self.table(table, Surveyed::Sample(table.clone()))
+    }
+
+    /// A view would be counted by running it.
+    fn estimate_rows(&self, table: &TableName) -> Result<Option<u64>> {
+        let is_plain = Collection::find(self.db()?, &table.name)?.is_some_and(|it| it.is_plain());
+        let documents = self.db()?.collection::<Document>(&table.name);
+        is_plain.then(|| call(documents.estimated_document_count())).transpose()
     }
 
     fn describe_query(&self, query: &str) -> Result<Table> {
@@ -180,6 +186,13 @@ impl Endpoint for Mongo {
         let target = Target { db, load: &load };
         target.check(Collection::find(db, target.name())?.as_ref())?;
         Ok(Design { table: load.table, statements: Vec::new() })
+    }
+
+    fn check(&self, load: &Load) -> Result<()> {
+        self.design(load)?;
+        let target = Target { db: self.db()?, load };
+        // Whether an interrupted load is this one is settled under the lease.
+        if lease::is_known(target.db, target.name())? { Ok(()) } else { target.sample().map(drop) }
     }
 
     #[inline]

@@ -119,6 +119,11 @@ impl Drop for Lease {
     }
 }
 
+/// Whether a table has a lease or a checkpoint.
+pub(crate) fn is_known(db: &Database, table: &str) -> Result<bool> {
+    Ok(call(db.collection::<Document>(LOADS).find_one(doc! { "_id": table }))?.is_some())
+}
+
 /// Removes a table's checkpoint, unless a run holds it.
 pub(crate) fn forget(db: &Database, table: &str) -> Result<()> {
     remove(&db.collection(LOADS), doc! { "_id": table, "$expr": is_expired() }).map(drop)

@@ -160,6 +160,10 @@ impl Loader for MongoLoader {
         self.checkpoint.state.as_deref()
     }
 
+    fn is_new(&self) -> bool {
+        self.checkpoint.is_made && self.load.mode != Mode::Truncate
+    }
+
     fn write(&mut self, rows: Rows<'_>) -> Result<Written> {
         self.lease.check()?;
         let written = self.writer.write(rows)?;

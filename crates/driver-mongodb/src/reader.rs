@@ -171,8 +171,6 @@ pub(crate) struct DocumentReader {
     /// Whether every field is wanted, so that one without a column would be lost.
     is_whole: bool,
     is_guessed: bool,
-    /// Roughly how many documents there are, if all are read.
-    expected: Option<u64>,
 }
 
 impl DocumentReader {
@@ -184,22 +182,10 @@ impl DocumentReader {
         );
         let is_whole = survey.is_some_and(|it| it.0.keys().all(|name| slots.0.contains_key(name)));
         let command = command(scan, is_whole)?;
-        let counted = db.collection::<Document>(&scan.table.name.name);
-        let is_all = scan.query.is_none() && !command.contains_key("filter");
-        let expected = is_all.then(|| call(counted.estimated_document_count()).ok()).flatten();
         let origin =
             if scan.query.is_some() { "the query".into() } else { scan.table.name.to_string() };
         let schema = scan.table.schema().into();
-        Ok(Self {
-            db,
-            command,
-            schema,
-            origin,
-            slots,
-            is_whole,
-            is_guessed: scan.guessed,
-            expected,
-        })
+        Ok(Self { db, command, schema, origin, slots, is_whole, is_guessed: scan.guessed })
     }
 
     /// Fills in what it can, and gives the first cause why the row is not whole.
@@ -246,17 +232,14 @@ impl Reader for DocumentReader {
 
     fn read(self: Box<Self>, out: &mut Emitter<'_>) -> Result<()> {
         out.start(Origin { name: self.origin.clone(), unit: "document" })?;
-        let number = std::rc::Rc::new(std::cell::Cell::new(0));
-        let (read, expected) = (number.clone(), self.expected.filter(|&count| count > 0));
-        out.estimate_with(move || Some((read.get() as f64 / expected? as f64).min(1.0)));
         let mut row = vec![Value::Null; self.schema.columns.len()];
         each_document(&self.db, self.command.clone(), |document| {
-            number.update(|number| number + 1);
+            let number = out.emitted() + 1;
             let fault = self.fill(document, &mut row)?;
             let values = row.iter_mut().map(Value::take);
             match fault {
-                None => out.row(number.get(), values),
-                Some(cause) => out.bad_row(number.get(), values, cause),
+                None => out.row(number, values),
+                Some(cause) => out.bad_row(number, values, cause),
             }
         })
     }

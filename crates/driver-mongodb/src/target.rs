@@ -102,14 +102,21 @@ impl Target<'_> {
         Ok(is_whole.then_some(found.name))
     }
 
-    /// Starts from the beginning, and returns the collection to write.
-    pub(crate) fn start(&self, existing: Option<Collection>) -> Result<(String, Checkpoint)> {
+    /// One of the documents that are there, of which `Create` allows none.
+    pub(crate) fn sample(&self) -> Result<Option<Document>> {
         let (mode, name) = (self.load.mode, self.name());
         let sample = call(self.documents(name).find_one(doc! {}))?;
         if mode == Mode::Create && sample.is_some() {
             return Err(Error::config(format!("the collection `{name}` already has documents"))
                 .with_hint("choose --mode append, truncate, replace or upsert"));
         }
+        Ok(sample)
+    }
+
+    /// Starts from the beginning, and returns the collection to write.
+    pub(crate) fn start(&self, existing: Option<Collection>) -> Result<(String, Checkpoint)> {
+        let (mode, name) = (self.load.mode, self.name());
+        let sample = self.sample()?;
         if Collection::find(self.db, &self.aside())?.is_some() {
             call(self.documents(&self.aside()).drop())?;
         }

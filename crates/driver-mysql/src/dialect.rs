@@ -155,6 +155,11 @@ impl Dialect for Flavor {
         }
     }
 
+    /// [`Dialect::lay_out`] gives it one.
+    fn identity_needs_key(&self) -> bool {
+        false
+    }
+
     fn longest_name(&self) -> usize {
         64
     }

@@ -1,5 +1,6 @@
 //! The MongoDB driver on a real server.
 
+mod copies;
 mod loads;
 mod reads;
 
@@ -13,6 +14,7 @@ use tokio::runtime::Runtime;
 
 /// An empty database, as the driver and as another program see it. It is dropped with this.
 struct Scratch {
+    url: String,
     endpoint: Arc<dyn Endpoint>,
     db: mongodb::Database,
     runtime: Runtime,
@@ -26,7 +28,8 @@ impl Scratch {
         let client = runtime.block_on(mongodb::Client::with_uri_str(url.as_str())).unwrap();
         let endpoint =
             mig_driver_mongodb::open(url.as_str(), &Default::default()).unwrap().unwrap();
-        let scratch = Self { endpoint, db: client.default_database().unwrap(), runtime };
+        let scratch =
+            Self { url: url.into(), endpoint, db: client.default_database().unwrap(), runtime };
         scratch.run(doc! { "dropDatabase": 1 });
         scratch
     }
