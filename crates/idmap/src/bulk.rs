@@ -64,7 +64,7 @@ impl IdMap {
             let mut present =
                 table.indexes.iter().map(|it| &it.columns).chain([&table.primary_key]);
             if !present.any(|columns| *columns == index.columns) {
-                db.execute(&db.dialect().create_index(&table.name, &index), &[])?;
+                db.execute(&db.dialect().create_index(&table, &index), &[])?;
             }
         }
         Ok(())

@@ -25,11 +25,21 @@ impl dyn Dialect {
         format!("CREATE TABLE {} ({})", self.table(&table.name), parts.join(", "))
     }
 
-    /// `CREATE INDEX`.
-    pub fn create_index(&self, table: &TableName, index: &Index) -> String {
+    /// `CREATE INDEX`. Rows with a null in a unique one never clash.
+    pub fn create_index(&self, table: &Table, index: &Index) -> String {
         let unique = if index.unique { "UNIQUE " } else { "" };
-        let (name, table) = (self.quote(&index.name), self.table(table));
-        format!("CREATE {unique}INDEX {name} ON {table} ({})", self.list(&index.columns))
+        let (name, on) = (self.quote(&index.name), self.table(&table.name));
+        let mut sql =
+            format!("CREATE {unique}INDEX {name} ON {on} ({})", self.list(&index.columns));
+        if index.unique && self.takes_nulls_for_equal() {
+            let nullable =
+                index.columns.iter().filter(|it| table.column(it).is_some_and(|it| !it.required));
+            for (position, name) in nullable.enumerate() {
+                let link = if position == 0 { "WHERE" } else { "AND" };
+                sql += &format!(" {link} {} IS NOT NULL", self.quote(name));
+            }
+        }
+        sql
     }
 
     /// The statement that adds a foreign key, unless [`Dialect::declares_foreign_keys_inline`].
@@ -37,7 +47,8 @@ impl dyn Dialect {
         format!("ALTER TABLE {} ADD {}", self.table(table), self.define_foreign_key(key))
     }
 
-    fn define_foreign_key(&self, key: &ForeignKey) -> String {
+    /// A foreign key as `CREATE TABLE` and `ALTER TABLE` list it.
+    pub fn define_foreign_key(&self, key: &ForeignKey) -> String {
         let name = key.name.as_ref().map(|name| format!("CONSTRAINT {} ", self.quote(name)));
         let (own, theirs) = (self.list(&key.columns), self.list(&key.parent_columns));
         let (name, parent) = (name.unwrap_or_default(), self.table(&key.parent));
@@ -76,7 +87,7 @@ impl dyn Connection + '_ {
         let dialect = self.dialect();
         self.execute(&dialect.create_table(wanted), &[])?;
         for index in &wanted.indexes {
-            self.execute(&dialect.create_index(&wanted.name, index), &[])?;
+            self.execute(&dialect.create_index(wanted, index), &[])?;
         }
         self.require_table(&wanted.name)
     }

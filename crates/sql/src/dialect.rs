@@ -113,6 +113,11 @@ pub trait Dialect: Send + Sync {
         false
     }
 
+    /// Whether a unique index allows only one null, unless it leaves nulls out.
+    fn takes_nulls_for_equal(&self) -> bool {
+        false
+    }
+
     /// This engine's spelling of a foreign key's action, if it has that action.
     fn referential_action<'a>(&self, action: &'a str) -> Option<&'a str> {
         Some(action)

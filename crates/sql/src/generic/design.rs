@@ -99,7 +99,7 @@ pub(super) fn design(
     }
     let table = adapt(dialect, load)?;
     let mut statements = vec![dialect.create_table(&table)];
-    statements.extend(table.indexes.iter().map(|index| dialect.create_index(&table.name, index)));
+    statements.extend(table.indexes.iter().map(|index| dialect.create_index(&table, index)));
     if !dialect.declares_foreign_keys_inline() {
         let keys = table.foreign_keys.iter();
         statements.extend(keys.map(|key| dialect.add_foreign_key(&table.name, key)));

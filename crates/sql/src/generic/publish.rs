@@ -48,6 +48,7 @@ fn build_indexes(
     built: &Table,
     on: &TableName,
 ) -> Result<()> {
+    let on = &Table { name: on.clone(), ..built.clone() };
     for index in &wanted.indexes {
         if !built.indexes.iter().any(|it| it.name == index.name) {
             db.run_script(&db.dialect().create_index(on, index)).map_err(|error| {
