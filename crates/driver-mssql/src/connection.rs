@@ -1,4 +1,4 @@
-use mig_core::{Error, ErrorKind, Result, Value};
+use mig_core::{Error, ErrorKind, Result, Text, Value};
 use mig_sql::{
     Connection, Dialect, EachRow, ForeignKey, Listing, RunLock, Table, TableColumn, TableName,
 };
@@ -24,6 +24,11 @@ impl SqlServerConnection {
 
     fn value(&mut self, sql: &str, parameters: &[Value]) -> Result<Value> {
         self.client.last_value(sql, parameters.iter().map(parameter).collect())
+    }
+
+    /// Babelfish has no `UPDATE STATISTICS`, and no say over whether a key is checked.
+    fn is_babelfish(&mut self) -> Result<bool> {
+        Ok(self.value("SELECT @@VERSION", &[])?.to_string().starts_with("Babelfish"))
     }
 
     /// Stores rows with `statement`, once the server has said that it can hold them.
@@ -149,6 +154,10 @@ impl Connection for SqlServerConnection {
         catalog::list(self)
     }
 
+    fn default_schema(&mut self) -> Result<Option<Text>> {
+        Ok(self.value("SELECT SCHEMA_NAME()", &[])?.as_str().map(Into::into))
+    }
+
     fn describe_query(&mut self, sql: &str) -> Result<Vec<TableColumn>> {
         catalog::describe_query(self, sql)
     }
@@ -187,17 +196,35 @@ impl Connection for SqlServerConnection {
 
     /// `TRUNCATE` would need the right to alter the table, and start its identity again.
     fn empty(&mut self, table: &TableName) -> Result<Vec<String>> {
+        // The rows that refer to it may be yet to be replaced themselves.
+        let add = if self.is_babelfish()? { "ADD" } else { "WITH NOCHECK ADD" };
         let mut restore = Vec::new();
         for (child, key) in self.referrers(table)? {
+            let alter = format!("ALTER TABLE {}", DIALECT.table(&child));
             let name = DIALECT.quote(key.name.as_deref().unwrap_or_default());
-            self.client
-                .batch(&format!("ALTER TABLE {} DROP CONSTRAINT {name}", DIALECT.table(&child)))?;
-            restore.push(format!(
-                "ALTER TABLE {} ADD CONSTRAINT {name} FOREIGN KEY ({}) REFERENCES {} ({}) ON DELETE {} ON UPDATE {}",
-                DIALECT.table(&child), DIALECT.list(&key.columns), DIALECT.table(table), DIALECT.list(&key.parent_columns), key.on_delete, key.on_update));
+            self.client.batch(&format!("{alter} DROP CONSTRAINT {name}"))?;
+            restore.push(format!("{alter} {add} {}", DIALECT.define_foreign_key(&key)));
         }
         self.client.batch(&format!("DELETE FROM {} WITH (TABLOCKX)", DIALECT.table(table)))?;
         Ok(restore)
+    }
+
+    fn validate_references(&mut self, table: &TableName) -> Result<()> {
+        if self.is_babelfish()? {
+            return Ok(());
+        }
+        for (child, key) in catalog::untrusted_keys(self, table)? {
+            let (child, name) = (DIALECT.table(&child), DIALECT.quote(&key));
+            match self
+                .client
+                .batch(&format!("ALTER TABLE {child} WITH CHECK CHECK CONSTRAINT {name}"))
+            {
+                // The caller reports orphans.
+                Err(error) if error.kind() == ErrorKind::Row => {}
+                other => other?,
+            }
+        }
+        Ok(())
     }
 
     fn dependants(&mut self, table: &TableName) -> Result<Vec<String>> {
@@ -221,9 +248,8 @@ impl Connection for SqlServerConnection {
         Ok(())
     }
 
-    /// Babelfish has no such statement.
     fn analyze(&mut self, table: &TableName) -> Result<()> {
-        if !self.value("SELECT @@VERSION", &[])?.to_string().starts_with("Babelfish") {
+        if !self.is_babelfish()? {
             self.client.batch(&format!("UPDATE STATISTICS {}", DIALECT.table(table)))?;
         }
         Ok(())

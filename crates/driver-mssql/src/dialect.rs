@@ -79,6 +79,14 @@ impl Dialect for TransactSql {
         true
     }
 
+    fn identity_needs_key(&self) -> bool {
+        false
+    }
+
+    fn takes_nulls_for_equal(&self) -> bool {
+        true
+    }
+
     fn referential_action<'a>(&self, action: &'a str) -> Option<&'a str> {
         Some(if action == "RESTRICT" { "NO ACTION" } else { action })
     }

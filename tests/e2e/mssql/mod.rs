@@ -1,6 +1,7 @@
 //! SQL Server: the stand-in, or the server at `MSSQL_URL`, whose login must be able to create
 //! databases. Each test has one of its own.
 
+mod copy;
 mod driver;
 mod import;
 

@@ -47,6 +47,17 @@ pub(crate) fn referrers(
     foreign_keys(db, "referenced_object_id", parent)
 }
 
+/// The names of the foreign keys from and to a table that were added without a check.
+pub(crate) fn untrusted_keys(
+    db: &mut dyn Connection,
+    table: &TableName,
+) -> Result<Vec<(TableName, Text)>> {
+    let sql = "SELECT OBJECT_SCHEMA_NAME(parent_object_id), OBJECT_NAME(parent_object_id), name
+               FROM sys.foreign_keys WHERE is_not_trusted = 1 AND is_disabled = 0
+               AND OBJECT_ID(@P1) IN (parent_object_id, referenced_object_id)";
+    Ok(about(db, sql, table)?.iter().map(|row| (table_name(row), text(&row[2]))).collect())
+}
+
 fn spelled(table: &Table, names: impl Iterator<Item = Text>) -> Vec<Text> {
     names.map(|name| table.column(&name).map_or(name, |column| column.name.clone())).collect()
 }

@@ -7,7 +7,7 @@ use mig_core::{Result, Text, Value};
 use mig_sql::{Connection, Listing, Table, TableName};
 
 pub(crate) use columns::describe_query;
-pub(crate) use keys::referrers;
+pub(crate) use keys::{referrers, untrusted_keys};
 
 use crate::dialect::DIALECT;
 
