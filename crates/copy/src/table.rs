@@ -271,8 +271,7 @@ impl TableCopy<'_> {
         drop(locked);
         let mut scan =
             Scan { since: since.as_ref().and_then(Since::condition), ..task.scan.clone() };
-        scan.for_same_engine = self.copier.source.engine() == self.copier.target.engine()
-            && self.copier.options.types.is_empty();
+        scan.for_same_engine = self.copier.source.engine() == self.copier.target.engine();
         let (mut position, mut skipping) =
             (Position::default(), Some(saved).filter(|it| it.rows > 0));
         if let Tracking::Key(column) = tracking {

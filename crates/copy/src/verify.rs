@@ -141,9 +141,21 @@ impl Copier {
             column.ty = wanted.column(&column.name).map_or(Type::Any, |it| it.ty.clone());
         }
         let described = described.map_or_else(|| self.target.require(name), Ok)?;
+        let is_foreign_json = |name: &str| {
+            self.source.engine() != self.target.engine()
+                && wanted.column(name).is_some_and(|it| it.ty == Type::Json)
+        };
         let column = |name| match described.require(name) {
             // A store of documents knows nothing of a field that is always null.
             Err(_) if self.target.dialect().is_none() => Ok(TableColumn::new(name, Type::Any)),
+            // It learned the field's type from the values, and so cannot tell that they were JSON.
+            Ok(found)
+                if self.target.dialect().is_none()
+                    && found.native.is_some()
+                    && is_foreign_json(name) =>
+            {
+                Ok(TableColumn::new(name, Type::Json))
+            }
             found => found.cloned(),
         };
         let columns = task.load.table.names().map(column).collect::<Result<_>>()?;

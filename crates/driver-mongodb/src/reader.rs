@@ -155,7 +155,10 @@ impl Slot {
         };
         match field {
             _ if self.is_verbatim && !is_plain() => Ok(decode::verbatim(field)),
-            RawBsonRef::Null => Ok(Value::Null),
+            // In a column that was written from JSON, a SQL null left the field out.
+            RawBsonRef::Null if self.ty != Type::Json || self.kinds.contains(Kinds::ABSENT) => {
+                Ok(Value::Null)
+            }
             _ if self.ty == Type::Json => Ok(Value::Json(to_json(field)?.into())),
             _ => decode::value(field),
         }

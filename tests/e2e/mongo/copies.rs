@@ -30,3 +30,18 @@ fn a_field_of_the_last_document_is_copied_and_the_others_stay_without_it() {
     assert!(scratch.documents("u") == scratch.documents("t"));
     folder.run(&format!("{0} {0}?appName=other --table t --mode truncate", scratch.url)).exits(2);
 }
+
+#[test]
+fn json_null_stays_apart_from_sql_null() {
+    let (scratch, folder) = (Scratch::new("json"), Sandbox::new(built("dbcopy")));
+    let source = crate::mysql::Scratch::new("json");
+    source
+        .another()
+        .run_script(
+            r#"CREATE TABLE t (id int PRIMARY KEY, doc json);
+           INSERT INTO t VALUES (1, 'null'), (2, NULL), (3, '"5"'), (4, '5')"#,
+        )
+        .unwrap();
+    folder.run(&format!("{} {} --table t --verify", source.url, scratch.url)).exits(0);
+    assert_eq!(scratch.field("t", "doc"), r#"null - "5" 5"#);
+}

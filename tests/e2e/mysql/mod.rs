@@ -9,14 +9,14 @@ use mig_sql::{Access, Connection, Driver, Table};
 use mig_testkit::servers::{MARIADB, MARIADB_TLS};
 
 /// An empty database, which is dropped with this.
-struct Scratch {
+pub(crate) struct Scratch {
     name: String,
-    url: String,
+    pub url: String,
     db: Box<dyn Connection>,
 }
 
 impl Scratch {
-    fn new(topic: &str) -> Self {
+    pub(crate) fn new(topic: &str) -> Self {
         let (server, name) = (MARIADB.url(), format!("mig_mysql_{topic}"));
         let create = format!("DROP DATABASE IF EXISTS {name}; CREATE DATABASE {name}");
         MySql.connect(&server, Access::Write).unwrap().run_script(&create).unwrap();
@@ -25,7 +25,7 @@ impl Scratch {
         Self { name, db: MySql.connect(url.as_str(), Access::Write).unwrap(), url: url.into() }
     }
 
-    fn another(&self) -> Box<dyn Connection> {
+    pub(crate) fn another(&self) -> Box<dyn Connection> {
         MySql.connect(&self.url, Access::Write).unwrap()
     }
 
