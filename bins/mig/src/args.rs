@@ -153,6 +153,15 @@ pub enum Command {
         /// Migration ids, files or folders [default: all]
         names: Vec<String>,
     },
+    /// Compare source, id map and destination, and write nothing
+    #[command(alias = "migrate:verify")]
+    Verify {
+        #[command(flatten)]
+        chosen: Chosen,
+        /// Every migration, as when none is named
+        #[arg(long)]
+        all: bool,
+    },
 }
 
 impl Command {

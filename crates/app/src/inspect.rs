@@ -1,9 +1,9 @@
-//! Commands that only look: preview, messages and source fields.
+//! Commands that only look: preview, verify, messages and source fields.
 
 use mig_core::{Error, Field, Result};
 use mig_engine::Report;
 use mig_idmap::{IdMap, Message};
-use mig_migrate::{PreviewRow, preview_plan};
+use mig_migrate::{Discrepancy, PreviewRow, preview_plan, verify_plan};
 
 use crate::{IdList, Project};
 
@@ -18,6 +18,18 @@ impl Project {
         let migration = self.runnable(self.definition(id).map_err(|error| vec![error])?)?;
         let (others, database) = (self.library.clone(), self.database.clone());
         let plan = preview_plan(migration, others, database, limit, self.warn(), Box::new(show));
+        self.engine.run(plan).map_err(|error| vec![error])
+    }
+
+    /// Compares a migration's source, id map and destination, and hands `show` each row that is
+    /// not as an import would leave it. It writes nothing.
+    pub fn verify(
+        &self,
+        id: &str,
+        show: impl FnMut(Discrepancy) -> Result<()> + Send + 'static,
+    ) -> Result<Report, Vec<Error>> {
+        let migration = self.runnable(self.definition(id).map_err(|error| vec![error])?)?;
+        let plan = verify_plan(migration, self.database.clone(), self.warn(), Box::new(show));
         self.engine.run(plan).map_err(|error| vec![error])
     }
 

@@ -31,7 +31,7 @@ use std::sync::Arc;
 
 pub use check::Findings;
 pub use mig_idmap::{Activity, Message, id_text};
-pub use mig_migrate::{Outcome as RowOutcome, PreviewRow};
+pub use mig_migrate::{Discrepancy, Outcome as RowOutcome, PreviewRow, Problem};
 pub use mig_spec_drupal::Definition;
 pub use project::Project;
 pub use run::{ImportRequest, Outcome};

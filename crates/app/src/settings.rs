@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fs, io};
 
 use mig_core::{Document, Error, Place, Result};
+use mig_spec_drupal::expand_variables;
 use serde::Deserialize;
+use toml::de::{DeTable, DeValue};
 
 const FILE_NAME: &str = "mig.toml";
 
@@ -73,9 +76,26 @@ fn read(path: &Path) -> Result<Settings> {
             return Err(Error::config(format!("cannot read {}: {error}", path.display())));
         }
     };
-    toml::from_str(&text).map_err(|error| {
-        let document = Document { path: path.into(), text: text.clone() }.into();
-        let message = mig_core::redact(error.message());
-        Error::config(message).at(&Place { document, span: error.span().unwrap_or_default() })
-    })
+    let document = Arc::new(Document { path: path.into(), text });
+    let invalid = |error: toml::de::Error| {
+        let place = Place { document: document.clone(), span: error.span().unwrap_or_default() };
+        Error::config(mig_core::redact(error.message())).at(&place)
+    };
+    let mut table = DeTable::parse(&document.text).map_err(invalid)?;
+    expand(table.get_mut(), &document)?;
+    Settings::deserialize(toml::de::Deserializer::from(table)).map_err(invalid)
+}
+
+fn expand(table: &mut DeTable<'_>, document: &Arc<Document>) -> Result<()> {
+    for (_, value) in table.iter_mut() {
+        let place = Place { document: document.clone(), span: value.span() };
+        match value.get_mut() {
+            DeValue::Table(inner) => expand(inner, document)?,
+            DeValue::String(text) => {
+                *text = expand_variables(text).map_err(|error| error.at(&place))?.into();
+            }
+            _ => {}
+        }
+    }
+    Ok(())
 }

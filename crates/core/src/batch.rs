@@ -32,7 +32,7 @@ pub struct Position<'a> {
 
 impl fmt::Display for Position<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} of {}", self.origin.unit, self.number, self.origin.name)
+        write!(f, "{} {} of {}", self.origin.unit, self.number, crate::conceal(&self.origin.name))
     }
 }
 

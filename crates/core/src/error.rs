@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Place;
+use crate::{Place, conceal};
 
 /// A result with this toolkit's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -38,7 +38,8 @@ impl Error {
     /// An error of any kind.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), place: None, hint: None }))
+        let message = conceal(message.into()).into_owned();
+        Self(Box::new(Details { kind, message, place: None, hint: None }))
     }
 
     /// See [`ErrorKind::Config`].
@@ -74,7 +75,7 @@ impl Error {
 
     /// Says what the user can do.
     pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
-        self.0.hint = Some(hint.into());
+        self.0.hint = Some(conceal(hint.into()).into_owned());
         self
     }
 
@@ -94,7 +95,7 @@ impl Error {
 
     /// Puts what was being done in front of the message.
     pub fn context(mut self, what: impl fmt::Display) -> Self {
-        self.0.message = format!("{what}: {}", self.0.message);
+        self.0.message = format!("{}: {}", conceal(what.to_string()), self.0.message);
         self
     }
 

@@ -28,7 +28,7 @@ static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
 /// assert_eq!(mig_core::redact("https://ann:pw@host/x?token=abc&n=1"), "https://ann:***@host/x?token=***&n=1");
 /// ```
 pub fn redact(text: &str) -> Cow<'_, str> {
-    PATTERNS.iter().fold(Cow::Borrowed(text), |text, pattern| {
+    PATTERNS.iter().fold(crate::conceal(text), |text, pattern| {
         match pattern.replace_all(&text, "${1}***${2}") {
             Cow::Owned(hidden) => Cow::Owned(hidden),
             Cow::Borrowed(_) => text,

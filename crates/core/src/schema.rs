@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Text;
+use crate::{Map, Text, Value};
 
 /// What a column can hold. Every store maps its own types to and from these.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
@@ -112,6 +112,11 @@ pub struct Schema {
 }
 
 impl Schema {
+    /// The column, in a source that cannot know all its fields beforehand, with a map of the rest.
+    pub const REST: &str = "mig:rest";
+    /// The column that tells, unless it is null, why the source wants its row skipped.
+    pub const SKIP: &str = "mig:skip";
+
     /// A schema whose names must match exactly.
     pub fn new(columns: Vec<Column>) -> Self {
         Self { columns, loose_names: false }
@@ -125,6 +130,19 @@ impl Schema {
     /// The column names, in order.
     pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
         self.columns.iter().map(|column| column.name.as_str())
+    }
+
+    /// The fields of a row by name, with those in [`Schema::REST`].
+    pub fn to_map(&self, values: &[Value]) -> Map {
+        let mut fields = Map::default();
+        for (name, value) in self.names().zip(values) {
+            match (name, value) {
+                (Self::REST, Value::Map(rest)) => fields.extend(Map::clone(rest)),
+                (Self::REST | Self::SKIP, _) => {}
+                _ => drop(fields.insert(name.into(), value.clone())),
+            }
+        }
+        fields
     }
 
     /// The column called `name`; with loose names, else the only one that differs just in case

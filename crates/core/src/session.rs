@@ -1,6 +1,9 @@
 //! What a process plugin may ask of the destination while a batch is open.
 
-use crate::{Result, Value};
+use std::any::Any;
+use std::sync::Arc;
+
+use crate::{Result, Text, Value};
 
 /// How much a message matters. The numbers are Drupal's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,6 +40,36 @@ pub enum Stub {
     Impossible,
 }
 
+/// Why a row is being processed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// To save it.
+    Import,
+    /// To save a placeholder for it. It has nothing but its id.
+    Stub,
+    /// To learn which lookups and tasks it will need. The result is thrown away.
+    Rehearsal,
+    /// To show it. Nothing may be written.
+    Preview,
+    /// To compare it with what was saved. Nothing may be written.
+    Verify,
+}
+
+impl Purpose {
+    /// Text that stands for what only the import could know. A value that holds it is not compared.
+    pub const UNKNOWN: &str = "<unknown>";
+}
+
+/// What a piece of [`Work`] made.
+pub type WorkDone = Arc<dyn Any + Send + Sync>;
+
+/// Slow work for [`Session::task`]. It gives up once its argument says that it is no longer wanted,
+/// and leaves nothing behind when its result is dropped.
+pub type Work = Box<dyn FnOnce(&dyn Fn() -> bool) -> Result<WorkDone> + Send>;
+
+/// What to do once a row's outcome is committed. It is told whether the row was imported.
+pub type AfterCommit = Box<dyn FnOnce(bool) -> Result<()> + Send>;
+
 /// One batch's transaction, shared by the process plugins, the destination and the id map.
 ///
 /// It answers as a run of one row at a time would: a lookup sees every earlier row and stub, even
@@ -53,4 +86,28 @@ pub trait Session {
 
     /// Records a message about the current row.
     fn message(&mut self, level: Level, text: String);
+
+    /// Why the current row is being processed. The methods below matter only to an import.
+    fn purpose(&self) -> Purpose {
+        Purpose::Preview
+    }
+
+    /// Text that tells the current row from the migration's others, in this run and in later ones.
+    fn row_name(&self) -> Text {
+        Text::default()
+    }
+
+    /// Whether an earlier run committed an outcome for the current row.
+    fn was_processed_before(&self) -> bool {
+        false
+    }
+
+    /// The result of `work`, if the row is being imported. A rehearsal starts it in the background,
+    /// and however often the row is then processed, work of one `name` is done once.
+    fn task(&mut self, _name: String, _work: Work) -> Result<Option<WorkDone>> {
+        Ok(None)
+    }
+
+    /// Leaves `action` until this processing of the row is committed, which may be never.
+    fn after_commit(&mut self, _action: AfterCommit) {}
 }

@@ -69,21 +69,43 @@ impl Sink {
                 Ok(Message::Rows(_, batch)) if !shared.engine.is_cancelled() => batch,
                 _ => return Err(Error::stopped()),
             };
-            let mut written = Written::default();
-            let result = match self.commit {
-                Commit::EachBatch => self.commit_rows(batch.rows(), shared, &mut written),
-                Commit::AtEnd => self.write_rows(batch.rows()).map(|all| written = all),
-            };
-            *tally += written.tally;
-            let plan = shared.plan;
-            shared.engine.emit(Event::Progress { plan, tally: *tally, share: batch.progress });
-            self.report_failures(&batch, written.failures, outlet, shared)?;
-            result?;
+            self.write_batch(&batch, outlet, shared, tally)?;
             if self.writer.is_full() {
                 return Ok(Ending::Full);
             }
-            if written.tally.total() != batch.len() as u64 {
+        }
+    }
+
+    /// Writes a batch in as many parts as the writer asks for. A stop takes effect between them.
+    fn write_batch(
+        &mut self,
+        batch: &Batch,
+        outlet: &mut Outlet,
+        shared: &Shared<'_>,
+        tally: &mut Tally,
+    ) -> Result<()> {
+        let mut left = batch.rows();
+        loop {
+            let rows = left.slice(0..self.writer.prepare(left)?);
+            left = left.slice(rows.len()..left.len());
+            let mut written = Written::default();
+            let result = match self.commit {
+                Commit::EachBatch => self.commit_rows(rows, shared, &mut written),
+                Commit::AtEnd => self.write_rows(rows).map(|all| written = all),
+            };
+            *tally += written.tally;
+            let (plan, share) = (shared.plan, batch.progress.filter(|_| left.is_empty()));
+            shared.engine.emit(Event::Progress { plan, tally: *tally, share });
+            self.report_failures(batch, written.failures, outlet, shared)?;
+            result?;
+            if !self.writer.is_full() && written.tally.total() != rows.len() as u64 {
                 return Err(Error::fatal("the destination lost count of its rows; this is a bug"));
+            }
+            if left.is_empty() || self.writer.is_full() {
+                return Ok(());
+            }
+            if shared.engine.is_cancelled() {
+                return Err(Error::stopped());
             }
         }
     }

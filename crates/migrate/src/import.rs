@@ -1,20 +1,19 @@
-//! The destination of an import: for each batch it picks the rows that are due, processes them,
-//! and saves them with their map rows and messages in one transaction.
+//! The destination of an import: its transactions, and what it does before and after each.
 
-use std::cmp::Ordering;
 use std::sync::Arc;
+use std::time::Instant;
 
 use mig_core::{
-    Destination, Ending, Error, ErrorKind, Failure, Level, Plan, Result, Row, Rows, Schema,
-    Session, Value, Writer, Written,
+    Destination, Ending, Error, ErrorKind, Plan, Result, Row, Rows, Schema, Writer, Written,
 };
-use mig_idmap::{BulkLoad, IdHash, IdMap, MapEntry, RowStatus};
-use mig_process::{Binding, Halt};
+use mig_idmap::{BulkLoad, IdHash};
 use mig_sql::Connection;
 
+use crate::batch::{Effects, HighWater, ImportJob, Progress, is_above, running};
 use crate::identify::{Identified, Identify, Key};
-use crate::session::{At, BatchSession, RUNNING};
-use crate::target::{Target, Writable, open_targets};
+use crate::pace::rows_in_good_time;
+use crate::session::RUNNING;
+use crate::target::open_targets;
 use crate::{Changes, Migration, Migrations, Run, Warn};
 
 /// Which rows an import processes.
@@ -65,35 +64,15 @@ struct Import {
     warn: Warn,
 }
 
-struct HighWater {
-    column: usize,
-    /// The mark that the last complete import left.
-    mark: Value,
-    highest: Value,
-}
-
-/// What a rollback has to take back.
-#[derive(Clone)]
-struct Progress {
-    processed: u64,
-    bulk: BulkLoad,
-}
-
 struct Importer {
     run: Run,
     job: ImportJob,
     progress: Progress,
     committed: Progress,
-}
-
-/// What stays the same from batch to batch.
-struct ImportJob {
-    migration: Arc<Migration>,
-    options: ImportOptions,
-    targets: Vec<Target>,
-    binding: Binding,
-    key: Key,
-    high_water: Option<HighWater>,
+    effects: Effects,
+    /// The most rows to take in one transaction.
+    pace: usize,
+    warn: Warn,
 }
 
 impl Destination for Import {
@@ -119,152 +98,8 @@ impl Destination for Import {
         })?;
         let progress = Progress { processed: 0, bulk };
         let job = ImportJob { migration, options, targets, binding, key, high_water };
-        Ok(Box::new(Importer { run, job, committed: progress.clone(), progress }))
-    }
-}
-
-fn running(targets: &[Target]) -> (&IdMap, &Writable) {
-    match &targets[RUNNING] {
-        Target { map: Some(map), writable: Some(Ok(writable)), .. } => (map, writable),
-        _ => unreachable!("the running migration was opened for writing"),
-    }
-}
-
-fn is_above(value: &Value, mark: &Value) -> bool {
-    !value.is_null() && (mark.is_null() || mig_php::compare(value, mark) == Some(Ordering::Greater))
-}
-
-impl ImportJob {
-    fn is_due(&self, row: &Identified<'_>, entry: Option<&MapEntry>) -> bool {
-        let Some(entry) = entry else { return true };
-        let same_content = !row.content.is_empty() && row.content == entry.content;
-        match &self.high_water {
-            _ if matches!(entry.status, RowStatus::NeedsUpdate | RowStatus::Failed) => true,
-            Some(high) => is_above(&row.values[high.column], &high.mark) && !same_content,
-            None => self.migration.changes == Changes::Tracked && !same_content,
-        }
-    }
-
-    /// Starts a session that knows the map's entries for `rows`, in slots of the same order.
-    fn session<'a>(
-        &'a self,
-        db: &'a mut dyn Connection,
-        rows: &[Identified<'_>],
-        bulk: &BulkLoad,
-    ) -> Result<BatchSession<'a>> {
-        let mut session = BatchSession::new(db, &self.targets, rows.len());
-        let map = session.map(RUNNING);
-        map.slots.reserve(rows.len());
-        for (row, hash) in rows.iter().filter_map(|row| Some((row, row.hash?))) {
-            map.want(hash, || self.key.parts(row.values).cloned().collect());
-        }
-        if bulk.expects_only_new_ids() {
-            map.skip_fetch();
-        }
-        session.fetch()?;
-        Ok(session)
-    }
-
-    fn write(
-        &self,
-        db: &mut dyn Connection,
-        rows: Rows<'_>,
-        progress: &mut Progress,
-    ) -> Result<Written> {
-        let identified: Vec<_> = rows.iter().map(Identified::new).collect();
-        let mut session = self.session(db, &identified, &progress.bulk)?;
-        let mut written = Written::default();
-        let mut due = Vec::with_capacity(rows.len());
-        for (index, row) in identified.iter().enumerate() {
-            if self.options.limit == Some(progress.processed) {
-                break;
-            }
-            let entry = session.map(RUNNING).slots[index].entry.as_ref();
-            progress.bulk.note(entry.is_some());
-            if self.is_due(row, entry) {
-                progress.processed += 1;
-                due.push(index);
-            } else {
-                written.tally.unchanged += 1;
-            }
-        }
-        let mut values = Vec::new();
-        session.rehearsing = true;
-        for _ in 0..self.migration.pipeline.uses().lookup_rounds {
-            for &index in &due {
-                self.migration.pipeline.rehearse(
-                    &self.binding,
-                    identified[index].values,
-                    &mut session,
-                    &mut values,
-                );
-            }
-            session.fetch()?;
-        }
-        session.rehearsing = false;
-        for index in due {
-            self.import_row(&mut session, index, rows.get(index), &mut values, &mut written)?;
-        }
-        written.tally += session.flush()?;
-        Ok(written)
-    }
-
-    fn import_row(
-        &self,
-        session: &mut BatchSession<'_>,
-        slot: usize,
-        row: Row<'_>,
-        values: &mut Vec<Value>,
-        written: &mut Written,
-    ) -> Result<()> {
-        let (at, identified) = (At { target: RUNNING, slot }, Identified::new(row));
-        session.processing.push(at);
-        let processed =
-            self.migration.pipeline.run(&self.binding, identified.values, session, values);
-        let saver = &*running(&self.targets).1.saver;
-        let status = match processed.and_then(|()| Ok(session.save(at, saver, values, false)?)) {
-            Ok(()) | Err(Halt::Stop) => RowStatus::Imported,
-            Err(Halt::Skip(why)) => {
-                if let Some(why) = why {
-                    session.message(Level::Informational, format!("{}:{why}", self.migration.id));
-                }
-                written.tally.skipped += 1;
-                RowStatus::Ignored
-            }
-            Err(Halt::Fail(cause)) if cause.kind() == ErrorKind::Row => {
-                written.fail(self.fail(session, row, cause));
-                RowStatus::Failed
-            }
-            Err(Halt::Fail(error)) => return Err(error),
-        };
-        session.set_status(at, status).content = identified.content.into();
-        session.processing.pop();
-        Ok(())
-    }
-
-    fn fail(&self, session: &mut BatchSession<'_>, row: Row<'_>, cause: Error) -> Failure {
-        let Identified { values, hash, .. } = Identified::new(row);
-        session.add_message(RUNNING, hash, Level::Error, format!("{cause} [{}]", row.position));
-        Failure::new(row, hash.map(|_| self.key.text(values)), cause)
-    }
-
-    fn reject(
-        &self,
-        db: &mut dyn Connection,
-        row: Row<'_>,
-        cause: Error,
-        progress: &mut Progress,
-    ) -> Result<Written> {
-        // The map row of a repeated id belongs to the first row that had it.
-        let own = Some(Identified::new(row)).filter(|it| it.hash.is_some() && !it.repeated);
-        let mut session = self.session(db, own.as_slice(), &progress.bulk)?;
-        if own.is_some() {
-            progress.bulk.note(session.map(RUNNING).slots[0].entry.is_some());
-            progress.processed += 1;
-            session.set_status(At { target: RUNNING, slot: 0 }, RowStatus::Failed);
-        }
-        let failure = self.fail(&mut session, row, cause);
-        session.flush().map(|_| failure.into())
+        let (committed, effects) = (progress.clone(), Effects::default());
+        Ok(Box::new(Importer { run, job, progress, committed, effects, pace: usize::MAX, warn }))
     }
 }
 
@@ -272,21 +107,37 @@ impl Importer {
     /// Runs `work` so that neither its writes nor its progress remain if it fails.
     fn attempt(
         &mut self,
-        work: impl FnOnce(&ImportJob, &mut dyn Connection, &mut Progress) -> Result<Written>,
+        work: impl FnOnce(
+            &ImportJob,
+            &mut dyn Connection,
+            &mut Progress,
+            &mut Effects,
+        ) -> Result<Written>,
     ) -> Result<Written> {
         let mut progress = self.progress.clone();
         let (map, _) = running(&self.job.targets);
+        let deferred = self.effects.deferred.len();
         let written = self.run.link().attempt(|db| {
             progress.bulk.before_write(db, map)?;
-            let written = work(&self.job, db, &mut progress)?;
+            let written = work(&self.job, db, &mut progress, &mut self.effects)?;
             progress.bulk.after_write(db, map).map(|()| written)
-        })?;
+        });
+        let written = written.inspect_err(|_| self.effects.deferred.truncate(deferred))?;
         self.progress = progress;
         Ok(written)
     }
 }
 
 impl Writer for Importer {
+    fn prepare(&mut self, rows: Rows<'_>) -> Result<usize> {
+        let rows = rows.slice(0..rows.len().min(self.pace));
+        if !self.job.migration.pipeline.uses().has_effects {
+            return Ok(rows.len());
+        }
+        let db = &mut *self.run.link().db;
+        self.job.prepare(db, rows, self.progress.clone(), &mut self.effects.tasks)
+    }
+
     fn begin(&mut self) -> Result<()> {
         self.run.link().begin()
     }
@@ -299,11 +150,16 @@ impl Writer for Importer {
                 }
             }
         }
-        self.attempt(|job, db, progress| job.write(db, rows, progress))
+        let (started, before) = (Instant::now(), self.progress.processed);
+        let written =
+            self.attempt(|job, db, progress, effects| job.write(db, rows, progress, effects))?;
+        self.pace =
+            rows_in_good_time(self.progress.processed - before, started.elapsed(), self.pace);
+        Ok(written)
     }
 
     fn reject(&mut self, row: Row<'_>, cause: Error) -> Result<Written> {
-        let recorded = self.attempt(|job, db, progress| job.reject(db, row, cause, progress));
+        let recorded = self.attempt(|job, db, progress, _| job.reject(db, row, cause, progress));
         recorded.map_err(|error| match error.kind() {
             ErrorKind::Row => error.context(row.position).with_kind(ErrorKind::Fatal),
             _ => error,
@@ -313,11 +169,15 @@ impl Writer for Importer {
     fn commit(&mut self) -> Result<()> {
         self.run.link().db.commit()?;
         self.committed = self.progress.clone();
+        for (action, is_imported) in self.effects.deferred.drain(..) {
+            action(is_imported).unwrap_or_else(|error| (self.warn)(&error));
+        }
         Ok(())
     }
 
     fn rollback(&mut self) -> Result<()> {
         self.progress = self.committed.clone();
+        self.effects.deferred.clear();
         self.run.link().db.rollback()
     }
 

@@ -1,4 +1,4 @@
-//! Drupal's import, rollback and preview, as plans for the engine. This is where a source, a
+//! Drupal's import, rollback, preview and verify, as plans for the engine. This is where a source, a
 //! pipeline, a store and an id map meet in one transaction. It knows no YAML and no SQL dialect.
 //!
 //! ```
@@ -7,24 +7,31 @@
 //! assert!(registry.names::<dyn mig_core::Source>().eq(["embedded_data"]));
 //! ```
 
+mod batch;
 mod embedded_data;
 mod identify;
 mod import;
 mod map_cache;
+mod map_reader;
 mod migration;
+mod pace;
 mod preview;
 mod rollback;
 mod run;
 mod session;
 mod survey;
 mod target;
+mod tasks;
+mod verify;
 
 pub use import::ImportOptions;
+pub use map_reader::MapReader;
 pub use migration::{Changes, Migration, Migrations, Warn};
 pub use preview::{Outcome, PreviewRow, preview_plan};
 pub use rollback::Removal;
 pub use run::Run;
 pub use survey::Survey;
+pub use verify::{Discrepancy, Problem, verify_plan};
 
 /// Adds the source `embedded_data`.
 pub fn register(registry: &mut mig_core::Registry) {

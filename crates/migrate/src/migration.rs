@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
-use mig_core::{Error, Map, Place, Result, Schema, Source, Text};
-use mig_process::{Binding, Pipeline};
+use mig_core::{Error, Map, Place, Result, Schema, Session, Source, Text, Value};
+use mig_process::{Binding, Halt, Pipeline};
 use mig_store::{Property, Store};
 
 /// Takes the warnings that only show once the data is in sight.
@@ -48,13 +48,41 @@ impl Migration {
     pub(crate) fn bind(&self, schema: &Schema, warn: &Warn) -> Binding {
         let names = self.pipeline.uses().names.iter().filter(|name| !name.in_destination);
         for name in names.filter(|name| !self.settings.contains_key(&name.head)) {
-            if schema.index_of(&name.head).is_none() {
+            if schema.index_of(&name.head).or(schema.index_of(Schema::REST)).is_none() {
                 let warning =
                     Error::config(format!("the source has no `{}`, so this is null", name.head));
                 warn(&warning.at(&name.place).suggest(&name.head, schema.names()));
             }
         }
         self.pipeline.bind(schema.clone().into(), self.settings.clone())
+    }
+
+    /// Runs the pipeline, and leaves in `output` only what a destination can hold.
+    pub(crate) fn process(
+        &self,
+        binding: &Binding,
+        source: &[Value],
+        session: &mut dyn Session,
+        output: &mut Vec<Value>,
+    ) -> Result<(), Halt> {
+        self.pipeline.run(binding, source, session, output)?;
+        for (name, value) in self.pipeline.properties().zip(output) {
+            let Some(object) = value.find_opaque() else { continue };
+            if !self.is_scratch(name) {
+                let error = Error::row(format!("{name}: {object} cannot be saved"))
+                    .with_hint("end the pipeline with `plugin: dom` and `method: export`");
+                return Err(error
+                    .at(&self.pipeline.place_of(name).cloned().unwrap_or_default())
+                    .into());
+            }
+            *value = Value::Null;
+        }
+        Ok(())
+    }
+
+    fn is_scratch(&self, property: &str) -> bool {
+        let mut names = self.pipeline.uses().names.iter();
+        property.starts_with('_') || names.any(|read| read.in_destination && read.head == property)
     }
 
     /// The source column that `option` names.
@@ -69,11 +97,10 @@ impl Migration {
     }
 
     pub(crate) fn properties(&self) -> Vec<Property> {
-        let read_later = self.pipeline.uses().names.iter().filter(|name| name.in_destination);
         let property = |name: &str| Property {
             name: name.into(),
             place: self.pipeline.place_of(name).cloned().unwrap_or_default(),
-            scratch: name.starts_with('_') || read_later.clone().any(|read| read.head == name),
+            scratch: self.is_scratch(name),
         };
         self.pipeline.properties().map(property).collect()
     }

@@ -4,15 +4,14 @@ use std::sync::Arc;
 
 use mig_core::{
     Destination, Ending, Error, ErrorKind, Failure, Level, Lookup, Map, Plan, Result, Row, Rows,
-    Schema, Session, Stub, Text, Value, Writer, Written,
+    Schema, Session, Stub, Value, Writer, Written, conceal,
 };
-use mig_idmap::{IdHash, IdMap, IdSet};
+use mig_idmap::{IdHash, IdSet};
 use mig_process::{Binding, Halt};
-use mig_sql::{Connection, Database};
+use mig_sql::Database;
 
 use crate::identify::{Identified, Identify};
-use crate::map_cache::MapCache;
-use crate::{Migration, Migrations, Warn};
+use crate::{MapReader, Migration, Migrations, Warn};
 
 /// Stands for the id that an import would give to a stub or to an earlier row.
 const NEW_ID: &str = "<new>";
@@ -79,8 +78,7 @@ struct Previewer {
 struct DiscardingSession {
     migration: Arc<Migration>,
     others: Arc<dyn Migrations>,
-    db: Option<Box<dyn Connection>>,
-    maps: Vec<(Text, IdMap)>,
+    maps: MapReader,
     shown: IdSet,
     messages: Vec<String>,
 }
@@ -89,17 +87,10 @@ impl Destination for Preview {
     fn open(self: Box<Self>, schema: &Arc<Schema>) -> Result<Box<dyn Writer>> {
         let Self { migration, others, database, limit, warn, show } = *self;
         let schema = Identified::source_schema(schema);
-        let lookups = &migration.pipeline.uses().lookups;
-        let mut db = if lookups.is_empty() { None } else { database.connect_if_exists()? };
-        let mut maps = Vec::new();
-        if let Some(db) = &mut db {
-            for (id, _) in lookups {
-                maps.extend(IdMap::open(&mut **db, id)?.map(|map| (id.clone(), map)));
-            }
-        }
+        let maps = MapReader::new(database);
         let binding = migration.bind(&schema, &warn);
         let (shown, messages) = Default::default();
-        let session = DiscardingSession { migration, others, db, maps, shown, messages };
+        let session = DiscardingSession { migration, others, maps, shown, messages };
         Ok(Box::new(Previewer {
             session,
             schema,
@@ -118,10 +109,15 @@ impl Previewer {
             Outcome::Error(cause) => written.fail(Failure::new(row, None, cause.clone())),
         }
         self.remaining -= 1;
-        let source = self.schema.names().map(Text::from).zip(row.values.iter().cloned()).collect();
+        let source = concealed(self.schema.to_map(row.values));
         let messages = std::mem::take(&mut self.session.messages);
         (self.show)(PreviewRow { source, outcome, messages })
     }
+}
+
+fn concealed(mut fields: Map) -> Map {
+    fields.values_mut().for_each(Value::conceal);
+    fields
 }
 
 impl Writer for Previewer {
@@ -133,14 +129,13 @@ impl Writer for Previewer {
         for row in rows.iter().take(self.remaining.try_into().unwrap_or(usize::MAX)) {
             let Identified { values: source, hash, .. } = Identified::new(row);
             let outcome =
-                match migration.pipeline.run(&self.binding, source, &mut self.session, &mut values)
-                {
+                match migration.process(&self.binding, source, &mut self.session, &mut values) {
                     Ok(()) | Err(Halt::Stop) => {
-                        Outcome::Destination(migration.pipeline.to_map(&mut values))
+                        Outcome::Destination(concealed(migration.pipeline.to_map(&mut values)))
                     }
-                    Err(Halt::Skip(why)) => {
-                        Outcome::Skipped(why.unwrap_or("a step skipped the row".into()))
-                    }
+                    Err(Halt::Skip(why)) => Outcome::Skipped(
+                        conceal(why.as_deref().unwrap_or("a step skipped the row")).into(),
+                    ),
                     Err(Halt::Fail(cause)) if cause.kind() == ErrorKind::Row => {
                         Outcome::Error(cause)
                     }
@@ -174,11 +169,7 @@ impl Session for DiscardingSession {
     }
 
     fn lookup(&mut self, migration: &str, source_id: &[Value]) -> Result<Lookup> {
-        let map = self.maps.iter().find(|(id, _)| id == migration);
-        let stored = match (map, &mut self.db) {
-            (Some((_, map)), Some(db)) => MapCache::new(map).lookup(&mut **db, source_id)?,
-            _ => Lookup::Missing,
-        };
+        let stored = self.maps.lookup(migration, source_id)?;
         let may_be_new = !matches!(stored, Lookup::Found(_)) && migration == self.migration.id;
         if may_be_new && self.shown.contains(IdHash::of(source_id)?)? {
             return Ok(Lookup::Found(vec![NEW_ID.into()]));
@@ -196,6 +187,6 @@ impl Session for DiscardingSession {
     }
 
     fn message(&mut self, _: Level, text: String) {
-        self.messages.push(text);
+        self.messages.push(conceal(text).into());
     }
 }

@@ -1,13 +1,22 @@
 //! One batch's view of the destination, shared by its pipelines, stores and id maps.
 
-use mig_core::{Error, ErrorKind, Level, Lookup, Result, Session, Stub, Tally, Value};
+use std::sync::Arc;
+
+use mig_core::{
+    AfterCommit, Error, ErrorKind, Level, Lookup, Purpose, Result, Session, Stub, Tally, Text,
+    Value, Work, WorkDone, conceal,
+};
 use mig_idmap::{IdHash, MapEntry, NewMessage, RowStatus};
-use mig_process::Halt;
+use mig_process::{Binding, Halt};
 use mig_sql::Connection;
 use mig_store::{Pending, Role, Saver, Ticket};
 
+use crate::Migration;
+use crate::identify::{Identified, Key};
 use crate::map_cache::MapCache;
+use crate::map_reader::LateMaps;
 use crate::target::Target;
+use crate::tasks::{Task, Tasks};
 
 /// How many stubs may wait on each other, as when each stub's pipeline asks for a further one.
 const MOST_NESTED_STUBS: usize = 16;
@@ -32,8 +41,14 @@ struct Unsettled {
 
 pub(crate) struct BatchSession<'a> {
     pub db: &'a mut dyn Connection,
-    /// While set, lookups only note what they want, and nothing is made or recorded.
-    pub rehearsing: bool,
+    /// In a rehearsal, lookups only note what they want, and nothing is made or recorded.
+    pub purpose: Purpose,
+    /// While it is set, a rehearsal starts tasks and lists them here.
+    pub started: Option<Vec<Arc<Task>>>,
+    /// What the row being processed has left until its commit.
+    pub deferred: Vec<AfterCommit>,
+    tasks: Option<&'a mut Tasks>,
+    late_maps: LateMaps,
     /// The row being processed, then each stub that it is waiting for.
     pub processing: Vec<At>,
     targets: &'a [Target],
@@ -44,10 +59,19 @@ pub(crate) struct BatchSession<'a> {
 }
 
 impl<'a> BatchSession<'a> {
-    pub(crate) fn new(db: &'a mut dyn Connection, targets: &'a [Target], rows: usize) -> Self {
+    pub(crate) fn new(
+        db: &'a mut dyn Connection,
+        targets: &'a [Target],
+        rows: usize,
+        tasks: Option<&'a mut Tasks>,
+    ) -> Self {
         Self {
             db,
-            rehearsing: false,
+            purpose: Purpose::Import,
+            started: None,
+            deferred: Vec::new(),
+            tasks,
+            late_maps: LateMaps::default(),
             processing: Vec::new(),
             targets,
             maps: targets.iter().map(|target| target.map.as_ref().map(MapCache::new)).collect(),
@@ -59,6 +83,40 @@ impl<'a> BatchSession<'a> {
 
     pub(crate) fn map(&mut self, target: usize) -> &mut MapCache<'a> {
         self.maps[target].as_mut().expect("a migration that is written to has a map")
+    }
+
+    /// Gives each of the running migration's `rows` a slot, in the same order.
+    pub(crate) fn want_rows(&mut self, rows: &[Identified<'_>], key: &Key) {
+        let map = self.map(RUNNING);
+        map.slots.reserve(rows.len());
+        for (row, hash) in rows.iter().filter_map(|row| Some((row, row.hash?))) {
+            map.want(hash, || key.parts(row.values).cloned().collect());
+        }
+    }
+
+    /// Rehearses `rows` and fetches the ids that they will look up. It stays a rehearsal.
+    pub(crate) fn fetch_lookups<'r>(
+        &mut self,
+        migration: &Migration,
+        binding: &Binding,
+        rows: impl Iterator<Item = &'r Identified<'r>> + Clone,
+    ) -> Result<()> {
+        let mut scratch = Vec::new();
+        self.purpose = Purpose::Rehearsal;
+        for _ in 0..migration.pipeline.uses().lookup_rounds {
+            for row in rows.clone() {
+                migration.pipeline.rehearse(binding, row.values, self, &mut scratch);
+            }
+            self.fetch()?;
+        }
+        Ok(())
+    }
+
+    /// The hash and the cached map entry of the row being processed.
+    fn current(&self) -> Option<(IdHash, Option<&MapEntry>)> {
+        let at = self.processing.last()?;
+        let (hash, slot) = self.maps[at.target].as_ref()?.slots.get_index(at.slot)?;
+        Some((*hash, slot.entry.as_ref()))
     }
 
     /// Fetches every id that was wanted, of all maps.
@@ -82,7 +140,7 @@ impl<'a> BatchSession<'a> {
         level: Level,
         text: String,
     ) {
-        self.messages[target].push(NewMessage { hash, level, text });
+        self.messages[target].push(NewMessage { hash, level, text: conceal(text).into_owned() });
     }
 
     /// Hands a processed row or stub to its store, and records it in the map.
@@ -171,8 +229,7 @@ impl<'a> BatchSession<'a> {
         }
         let mut values = Vec::new();
         self.processing.push(at);
-        let processed =
-            writable.migration.pipeline.run(&writable.stub_binding, id, self, &mut values);
+        let processed = writable.migration.process(&writable.stub_binding, id, self, &mut values);
         self.processing.pop();
         match processed {
             Err(Halt::Skip(why)) => return Ok(Stub::Skipped(why)),
@@ -189,17 +246,19 @@ impl Session for BatchSession<'_> {
     }
 
     fn lookup(&mut self, migration: &str, source_id: &[Value]) -> Result<Lookup> {
-        let Some(map) = self.target(migration).and_then(|target| self.maps[target].as_mut()) else {
-            return Ok(Lookup::Missing);
+        let Some(target) = self.target(migration) else {
+            return self.late_maps.lookup(self.db, migration, source_id);
         };
-        if self.rehearsing {
+        let Some(map) = &mut self.maps[target] else { return Ok(Lookup::Missing) };
+        if self.purpose == Purpose::Rehearsal {
             return map.want_id(source_id).map(|slot| map.answer(slot));
         }
         map.lookup(self.db, source_id)
     }
 
     fn stub(&mut self, migration: &str, source_id: &[Value]) -> Result<Stub> {
-        let Some(target) = self.target(migration).filter(|_| !self.rehearsing) else {
+        let Some(target) = self.target(migration).filter(|_| self.purpose == Purpose::Import)
+        else {
             return Ok(Stub::Impossible);
         };
         let made = self.make_stub(target, source_id);
@@ -208,8 +267,34 @@ impl Session for BatchSession<'_> {
 
     fn message(&mut self, level: Level, text: String) {
         if let Some(&at) = self.processing.last() {
-            let hash = self.map(at.target).slots.get_index(at.slot).map(|(hash, _)| *hash);
-            self.add_message(at.target, hash, level, text);
+            self.add_message(at.target, self.current().map(|(hash, _)| hash), level, text);
+        }
+    }
+
+    fn purpose(&self) -> Purpose {
+        if self.processing.len() > 1 { Purpose::Stub } else { self.purpose }
+    }
+
+    fn row_name(&self) -> Text {
+        self.current().map(|(hash, _)| hash.to_text()).unwrap_or_default()
+    }
+
+    fn was_processed_before(&self) -> bool {
+        self.current().and_then(|(_, entry)| entry).is_some_and(|entry| !entry.locator.is_null())
+    }
+
+    fn task(&mut self, name: String, work: Work) -> Result<Option<WorkDone>> {
+        match (&mut self.tasks, &mut self.started, self.purpose) {
+            (Some(tasks), _, Purpose::Import) => return tasks.finish(name, work).map(Some),
+            (Some(tasks), Some(started), _) => started.push(tasks.start(name, work)),
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    fn after_commit(&mut self, action: AfterCommit) {
+        if self.purpose == Purpose::Import {
+            self.deferred.push(action);
         }
     }
 }

@@ -29,6 +29,18 @@ pub(crate) struct Target {
     pub looked_up: bool,
 }
 
+impl Target {
+    /// The maps of `running`, which comes first, and of what it looks up. Nothing is written.
+    pub(crate) fn open_to_read(db: &mut dyn Connection, running: &Migration) -> Result<Vec<Self>> {
+        let mut ids = indexmap::IndexSet::from([&running.id]);
+        ids.extend(running.pipeline.uses().lookups.iter().map(|(id, _)| id));
+        let open = |id: &Text| {
+            Ok(Self { id: id.clone(), map: IdMap::open(db, id)?, writable: None, looked_up: true })
+        };
+        ids.into_iter().map(open).collect()
+    }
+}
+
 /// Opens `running`, which comes first in the result, and all that its lookups can reach.
 pub(crate) fn open_targets(
     db: &mut dyn Connection,

@@ -39,7 +39,7 @@ impl Pipeline {
         let steps = if config.as_str().is_some() {
             let source = Some(self.step_source(config, &mut uses));
             let place = config.place().clone();
-            vec![Ok(Step { name: "get".into(), place, source, plugin: None, has_effects: false })]
+            vec![Ok(Step { name: "get".into(), place, source, plugin: None })]
         } else if let ConfigKind::Scalar(_) = config.kind() {
             let error = Error::config("a property needs a source name, a step or a list of steps")
                 .with_hint("for a fixed value, use `plugin: default_value`");
@@ -62,11 +62,9 @@ impl Pipeline {
         let plugin = build.plugin::<dyn ProcessPlugin>(config, "plugin")?;
         build.accept(config, &["source"]);
         let name: Text = config.get("plugin").and_then(Config::as_str).unwrap_or_default().into();
-        let plugin_uses = plugin.uses();
-        let has_effects = plugin_uses.has_effects;
-        uses.then(plugin_uses);
+        uses.then(plugin.uses());
         let plugin = (name != "get").then_some(plugin);
-        Ok(Step { name, place: config.place_of("plugin").clone(), source, plugin, has_effects })
+        Ok(Step { name, place: config.place_of("plugin").clone(), source, plugin })
     }
 
     fn step_source(&mut self, source: &Config, uses: &mut Uses) -> StepSource {

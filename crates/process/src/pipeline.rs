@@ -36,7 +36,6 @@ pub(crate) struct Step {
     pub source: Option<StepSource>,
     /// None for `get`, whose whole job is its `source`.
     pub plugin: Option<Box<dyn ProcessPlugin>>,
-    pub has_effects: bool,
 }
 
 pub(crate) enum StepSource {
@@ -70,7 +69,8 @@ impl Pipeline {
     /// Resolves source names for rows of `schema`, falling back on the source's `settings`.
     pub fn bind(&self, schema: Arc<Schema>, settings: Arc<Map>) -> Binding {
         let columns = self.sources.iter().map(|name| schema.index_of(name)).collect();
-        Binding { schema, settings, columns }
+        let [rest, skip] = [Schema::REST, Schema::SKIP].map(|name| schema.index_of(name));
+        Binding { schema, settings, columns, rest, skip }
     }
 
     /// Processes a row, leaving a value for each property in `output`. Never gives [`Halt::Stop`].
@@ -81,11 +81,14 @@ impl Pipeline {
         session: &mut dyn Session,
         output: &mut Vec<Value>,
     ) -> Result<(), Halt> {
-        self.fill(&mut self.row(Input::Columns(binding, values), session, output, false))
+        if let Some(why) = binding.skip.and_then(|column| values[column].as_str()) {
+            return Err(Halt::Skip((!why.is_empty()).then(|| why.into())));
+        }
+        self.fill(&mut self.row(Input::Columns(binding, values), session, output))
     }
 
     /// Runs just enough to ask `session` for the lookups that a row will make, so that a whole
-    /// batch's can be fetched at once. Nothing with an effect runs, and failures are passed over.
+    /// batch's can be fetched at once. Failures are passed over.
     pub fn rehearse(
         &self,
         binding: &Binding,
@@ -93,7 +96,7 @@ impl Pipeline {
         session: &mut dyn Session,
         scratch: &mut Vec<Value>,
     ) {
-        let mut row = self.row(Input::Columns(binding, values), session, scratch, true);
+        let mut row = self.row(Input::Columns(binding, values), session, scratch);
         for rule in self.rules.iter().filter(|rule| rule.rehearsed) {
             // The real run meets the same failure, and reports it.
             let _ = rule.apply(&mut row);
@@ -111,11 +114,10 @@ impl Pipeline {
         input: Input<'a>,
         session: &'a mut dyn Session,
         output: &'a mut Vec<Value>,
-        rehearsing: bool,
     ) -> Row<'a> {
         output.clear();
         output.resize(self.properties.len(), Value::Null);
-        Row { input, properties: &self.properties, output, property: "", rehearsing, session }
+        Row { input, properties: &self.properties, output, property: "", session }
     }
 
     pub(crate) fn fill<'a>(&'a self, row: &mut Row<'a>) -> Result<(), Halt> {
@@ -153,9 +155,6 @@ pub(crate) fn run_steps(
             }
         }
         let Some(plugin) = step.plugin.as_deref() else { continue };
-        if row.rehearsing && step.has_effects {
-            return Ok(Value::Null);
-        }
         let mut stopped = false;
         let mut transform = |value| match plugin.transform(value, row) {
             Err(Halt::Stop) => {

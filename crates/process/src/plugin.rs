@@ -73,7 +73,8 @@ pub struct Uses {
     pub stubs: Vec<Text>,
     /// How many lookups it makes in a chain, each needing the answer to the one before.
     pub lookup_rounds: usize,
-    /// Whether it acts outside the session, as a download does. It is then never rehearsed.
+    /// Whether it has [tasks](mig_core::Session::task), as a download does. Each row is then
+    /// rehearsed whole before its transaction begins.
     pub has_effects: bool,
 }
 

@@ -16,6 +16,9 @@ pub struct Binding {
     pub(crate) settings: Arc<Map>,
     /// The column for each of the pipeline's source names.
     pub(crate) columns: Vec<Option<usize>>,
+    /// The columns [`Schema::REST`] and [`Schema::SKIP`].
+    pub(crate) rest: Option<usize>,
+    pub(crate) skip: Option<usize>,
 }
 
 /// Where source names are looked up.
@@ -37,7 +40,11 @@ impl<'a> Input<'a> {
                     Some(index) => binding.columns[index],
                     None => binding.schema.index_of(head),
                 };
-                column.map(|column| &values[column]).or_else(|| binding.settings.get(head))
+                let in_rest = || array::get(&values[binding.rest?], head);
+                column
+                    .map(|column| &values[column])
+                    .or_else(in_rest)
+                    .or_else(|| binding.settings.get(head))
             }
         }
     }
@@ -49,7 +56,6 @@ pub struct Row<'a> {
     pub(crate) properties: &'a IndexSet<Text>,
     pub(crate) output: &'a mut [Value],
     pub(crate) property: &'a str,
-    pub(crate) rehearsing: bool,
     /// The batch's id maps and messages.
     pub session: &'a mut dyn Session,
 }
@@ -82,7 +88,7 @@ impl Row<'_> {
             Input::Array(item) => item.clone(),
             Input::Columns(binding, values) => {
                 let mut row = Map::clone(&binding.settings);
-                row.extend(binding.schema.names().map(Text::from).zip(values.iter().cloned()));
+                row.extend(binding.schema.to_map(values));
                 row.into()
             }
         }

@@ -12,6 +12,7 @@
 mod catalog;
 mod definition;
 mod discover;
+mod env;
 mod group;
 mod lower;
 mod order;
@@ -19,6 +20,7 @@ mod yaml;
 
 pub use catalog::Catalog;
 pub use definition::Definition;
-pub use lower::{CommonOptions, Lowered};
+pub use env::expand_variables;
+pub use lower::{CommonOptions, Lowered, SourceHook, SourceHooks};
 pub use order::run_order;
 pub use yaml::parse_yaml;

@@ -11,6 +11,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::Definition;
+use crate::env::expand;
 
 /// The options that every source has.
 #[derive(Deserialize, Default, JsonSchema)]
@@ -63,6 +64,20 @@ pub struct Lowered {
     pub warnings: Vec<Error>,
 }
 
+/// Changes the source of the migration with this id, whose configuration it is given.
+pub type SourceHook =
+    Box<dyn Fn(&str, Box<dyn Source>, &Config) -> Result<Box<dyn Source>> + Send + Sync>;
+
+/// What every migration's source goes through, in order, as a [`Registry`] service.
+#[derive(Default)]
+pub struct SourceHooks(pub Vec<SourceHook>);
+
+impl SourceHooks {
+    fn wrap(&self, id: &str, source: Box<dyn Source>, config: &Config) -> Result<Box<dyn Source>> {
+        self.0.iter().try_fold(source, |source, hook| hook(id, source, config))
+    }
+}
+
 impl Definition {
     /// Builds the plugins, gathering every problem. It does no I/O.
     pub fn lower(&self, registry: &Registry) -> Lowered {
@@ -71,16 +86,25 @@ impl Definition {
             let config = self.config.as_ref().map_err(Error::clone)?;
             let missing =
                 || Error::config(format!("`{}` has no `{key}`", self.id)).at(config.place_of("id"));
-            config.get(key).cloned().ok_or_else(missing)
+            expand(config.get(key).ok_or_else(missing)?)
         };
-        let source = section("source")
-            .and_then(|config| build.plugin::<dyn Source>(&config, "plugin"))
-            .map(Arc::from);
         let source_config = section("source");
+        let source = source_config
+            .clone()
+            .and_then(|config| build.plugin::<dyn Source>(&config, "plugin"))
+            .and_then(|source| {
+                registry.service::<SourceHooks>().wrap(
+                    &self.id,
+                    source,
+                    source_config.as_ref().map_err(Error::clone)?,
+                )
+            })
+            .map(Arc::from);
         let common = source_config.clone().and_then(|config| common_options(&config, &mut build));
-        let pipeline = section("process")
-            .map(|config| Pipeline::build(&config, &mut build))
-            .unwrap_or_default();
+        let process = self.config.as_ref().ok().and_then(|config| config.get("process"));
+        let process = process.and_then(|config| build.keep(expand(config)));
+        let pipeline =
+            process.map(|config| Pipeline::build(&config, &mut build)).unwrap_or_default();
         let store = section("destination")
             .and_then(|config| build_store(&config, &mut build))
             .map(Arc::from);

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::keyed_table::{Feed, KeyedTable, refuse_twins};
-use crate::{Property, Saver, Shape, Store, shape};
+use crate::{Inspector, Property, Saver, Shape, Store, shape};
 
 /// The names that Drupal gives the id and the bundle, where they are not `id` and `type`.
 const ENTITY_KEYS: [(&str, &str, &str); 8] = [
@@ -74,6 +74,37 @@ impl PlainEntity {
         Ok(())
     }
 
+    /// Lays the properties out on the `table` that has columns of their names.
+    fn keyed(
+        &self,
+        db: &mut dyn Connection,
+        properties: &[Property],
+        table: impl FnOnce(&mut dyn Connection, &[&str]) -> Result<Table>,
+    ) -> Result<KeyedTable> {
+        self.refuse_drupal_site(db)?;
+        refuse_twins(properties)?;
+        let Options { default_bundle, overwrite_properties, .. } = &self.options;
+        let mut names = vec![self.id];
+        names.extend(default_bundle.as_ref().map(|_| self.bundle));
+        for Property { name, .. } in properties {
+            if !names.iter().any(|taken| name.eq_ignore_ascii_case(taken)) {
+                names.push(name);
+            }
+        }
+        let feed = |name: &&str| Feed {
+            property: properties.iter().position(|it| it.name.eq_ignore_ascii_case(name)),
+            fallback: default_bundle.clone().filter(|_| *name == self.bundle).into(),
+        };
+        // Drupal names a whole field or one of its parts, as in `body/value`.
+        let listed =
+            |name: &str| overwrite_properties.iter().any(|it| it.split('/').next() == Some(name));
+        let overwritten = names.iter().map(|name| overwrite_properties.is_empty() || listed(name));
+        let table = table(db, &names)?.project(&names)?;
+        let shape = Shape { table, keys: 1, overwritten: overwritten.collect() }.into();
+        let feeds = names.iter().map(feed).collect();
+        Ok(KeyedTable { shape, feeds, numbered: Some(0), keeps_id: true })
+    }
+
     fn ensure_table(&self, db: &mut dyn Connection, names: &[&str]) -> Result<Table> {
         let plain = |name: &&str| TableColumn::new(*name, Type::Any);
         let mut columns = vec![TableColumn::new(self.id, Type::BIGINT).identity()];
@@ -103,28 +134,16 @@ impl Store for PlainEntity {
         properties: &[Property],
         _: &mut Vec<Error>,
     ) -> Result<Box<dyn Saver>> {
-        self.refuse_drupal_site(db)?;
-        refuse_twins(properties)?;
-        let Options { default_bundle, overwrite_properties, .. } = &self.options;
-        let mut names = vec![self.id];
-        names.extend(default_bundle.as_ref().map(|_| self.bundle));
-        for Property { name, .. } in properties {
-            if !names.iter().any(|taken| name.eq_ignore_ascii_case(taken)) {
-                names.push(name);
-            }
-        }
-        let feed = |name: &&str| Feed {
-            property: properties.iter().position(|it| it.name.eq_ignore_ascii_case(name)),
-            fallback: default_bundle.clone().filter(|_| *name == self.bundle).into(),
-        };
-        // Drupal names a whole field or one of its parts, as in `body/value`.
-        let listed =
-            |name: &str| overwrite_properties.iter().any(|it| it.split('/').next() == Some(name));
-        let overwritten = names.iter().map(|name| overwrite_properties.is_empty() || listed(name));
-        let table = self.ensure_table(db, &names)?.project(&names)?;
-        let shape = Shape { table, keys: 1, overwritten: overwritten.collect() }.into();
-        let feeds = names.iter().map(feed).collect();
-        Ok(Box::new(KeyedTable { shape, feeds, numbered: Some(0), keeps_id: true }))
+        Ok(Box::new(self.keyed(db, properties, |db, names| self.ensure_table(db, names))?))
+    }
+
+    fn inspect(
+        &self,
+        db: &mut dyn Connection,
+        properties: &[Property],
+    ) -> Result<Option<Box<dyn Inspector>>> {
+        let name = self.entity_type.as_str().into();
+        Ok(Some(Box::new(self.keyed(db, properties, |db, _| db.require_table(&name))?)))
     }
 
     fn delete(&self, db: &mut dyn Connection, ids: &[Value]) -> Result<()> {

@@ -27,6 +27,15 @@ pub(crate) struct KeyedTable {
 }
 
 impl KeyedTable {
+    /// Takes a value for each column out of a processed row.
+    pub(crate) fn cells(&self, values: &mut [Value]) -> Vec<Value> {
+        let cell = |feed: &Feed| match feed.property.map(|index| values[index].take()) {
+            None | Some(Value::Null) => feed.fallback.clone(),
+            Some(value) => value,
+        };
+        self.feeds.iter().map(cell).collect()
+    }
+
     fn settle_key(&self, db: &dyn Connection, row: &mut [Value], previous: &[Value]) -> Result<()> {
         let Shape { table, keys, .. } = &*self.shape;
         let mut previous = previous.to_vec();
@@ -68,11 +77,7 @@ impl Saver for KeyedTable {
             Role::Row(previous) => (previous, false),
             Role::Stub => (&[][..], true),
         };
-        let cell = |feed: &Feed| match feed.property.map(|index| values[index].take()) {
-            None | Some(Value::Null) => feed.fallback.clone(),
-            Some(value) => value,
-        };
-        let mut row: Vec<_> = self.feeds.iter().map(cell).collect();
+        let mut row = self.cells(values);
         if let Some(column) = self.numbered.filter(|&column| row[column].as_str() == Some("")) {
             row[column] = Value::Null;
         }

@@ -12,6 +12,7 @@
 //! ```
 
 mod entity;
+mod inspect;
 mod keyed_table;
 mod null;
 mod pending;
@@ -21,6 +22,7 @@ mod table;
 use mig_core::{Column, Error, Place, PluginKind, Registry, Result, Text, Value};
 use mig_sql::Connection;
 
+pub use inspect::{Difference, Expected, Inspector};
 pub use pending::{Existed, Pending, Ticket};
 pub use shape::Shape;
 
@@ -57,6 +59,15 @@ pub trait Store: Send + Sync {
         properties: &[Property],
         warnings: &mut Vec<Error>,
     ) -> Result<Box<dyn Saver>>;
+
+    /// Opens it for reading back rows of these properties, without writing. None if it keeps none.
+    fn inspect(
+        &self,
+        _db: &mut dyn Connection,
+        _properties: &[Property],
+    ) -> Result<Option<Box<dyn Inspector>>> {
+        Err(Error::config(format!("rows cannot be read back from {}", self.identity())))
+    }
 
     /// Deletes the rows with these ids, given part after part. Rows that have gone are no error.
     fn delete(&self, db: &mut dyn Connection, ids: &[Value]) -> Result<()>;

@@ -3,7 +3,7 @@ use mig_sql::Connection;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Pending, Property, Role, Saved, Saver, Store};
+use crate::{Inspector, Pending, Property, Role, Saved, Saver, Store};
 
 /// Saves nothing. Rows are still processed, and recorded in the id map.
 ///
@@ -38,6 +38,14 @@ impl Store for Null {
         _: &mut Vec<Error>,
     ) -> Result<Box<dyn Saver>> {
         Ok(Box::new(Self {}))
+    }
+
+    fn inspect(
+        &self,
+        _: &mut dyn Connection,
+        _: &[Property],
+    ) -> Result<Option<Box<dyn Inspector>>> {
+        Ok(None)
     }
 
     fn delete(&self, _: &mut dyn Connection, _: &[Value]) -> Result<()> {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::keyed_table::{Feed, KeyedTable, refuse_twins};
-use crate::{Property, Saver, Shape, Store, shape};
+use crate::{Inspector, Property, Saver, Shape, Store, shape};
 
 /// Saves rows to a table that exists, merging on its id fields. A row that was there before the
 /// import is updated, and a rollback keeps it.
@@ -63,26 +63,13 @@ pub(crate) fn build(options: Options, build: &mut Build<'_>) -> Result<Box<dyn S
     Ok(Box::new(SqlTable { options, config: build.config() }))
 }
 
-impl Store for SqlTable {
-    fn identity(&self) -> String {
-        let key: Vec<_> = self.options.id_fields.keys().map(Text::as_str).collect();
-        format!("the table `{}` by {}", self.options.table_name, key.join(", "))
-    }
-
-    fn id_columns(&self) -> Vec<Column> {
-        let column = |(name, field): (&Text, &IdField)| {
-            let ty = if field.r#type == "integer" { Type::BIGINT } else { Type::Text(Some(255)) };
-            Column::new(name.clone(), ty)
-        };
-        self.options.id_fields.iter().map(column).collect()
-    }
-
-    fn open(
+impl SqlTable {
+    fn keyed(
         &self,
         db: &mut dyn Connection,
         properties: &[Property],
         warnings: &mut Vec<Error>,
-    ) -> Result<Box<dyn Saver>> {
+    ) -> Result<KeyedTable> {
         let Options { table_name, id_fields, fields, .. } = &self.options;
         let table = db.require_table(&table_name.as_str().into());
         let table = table.map_err(|error| error.at(self.config.place_of("table_name")))?;
@@ -122,13 +109,45 @@ impl Store for SqlTable {
             fallback: Value::Null,
         };
         let overwritten = vec![true; names.len()];
-        Ok(Box::new(KeyedTable {
+        Ok(KeyedTable {
             shape: Shape { table: table.project(&names)?, keys: id_fields.len(), overwritten }
                 .into(),
             feeds: names.iter().map(feed).collect(),
             numbered: id_fields.values().position(|field| field.use_auto_increment),
             keeps_id: false,
-        }))
+        })
+    }
+}
+
+impl Store for SqlTable {
+    fn identity(&self) -> String {
+        let key: Vec<_> = self.options.id_fields.keys().map(Text::as_str).collect();
+        format!("the table `{}` by {}", self.options.table_name, key.join(", "))
+    }
+
+    fn id_columns(&self) -> Vec<Column> {
+        let column = |(name, field): (&Text, &IdField)| {
+            let ty = if field.r#type == "integer" { Type::BIGINT } else { Type::Text(Some(255)) };
+            Column::new(name.clone(), ty)
+        };
+        self.options.id_fields.iter().map(column).collect()
+    }
+
+    fn open(
+        &self,
+        db: &mut dyn Connection,
+        properties: &[Property],
+        warnings: &mut Vec<Error>,
+    ) -> Result<Box<dyn Saver>> {
+        Ok(Box::new(self.keyed(db, properties, warnings)?))
+    }
+
+    fn inspect(
+        &self,
+        db: &mut dyn Connection,
+        properties: &[Property],
+    ) -> Result<Option<Box<dyn Inspector>>> {
+        Ok(Some(Box::new(self.keyed(db, properties, &mut Vec::new())?)))
     }
 
     fn delete(&self, db: &mut dyn Connection, ids: &[Value]) -> Result<()> {

@@ -5,6 +5,7 @@ mod preview;
 mod run;
 mod status;
 mod tree;
+mod verify;
 
 use mig_app::{Activity, Project, id_text};
 use mig_cli::{Console, Exit, Severity, print};
@@ -26,6 +27,7 @@ impl Context {
             Command::Rollback(args) => return self.rollback(&args),
             Command::Preview(args) => return self.preview(&args),
             Command::Check { names } => return self.check(&names),
+            Command::Verify { chosen, .. } => return self.verify(&chosen.selection()),
             Command::Status(args) => self.status(&args),
             Command::ResetStatus(one) => self.reset_status(&one.id),
             Command::Stop(one) => self.stop(&one.id),

@@ -135,7 +135,7 @@ impl Value {
     /// A short rendering for a message: text is quoted, and anything long is cut.
     pub fn brief(&self) -> String {
         const LONGEST: usize = 80;
-        let mut shown = self.to_string();
+        let mut shown = crate::conceal(self.to_string()).into_owned();
         if let Some((cut, _)) = shown.char_indices().nth(LONGEST) {
             shown.replace_range(cut.., "…");
         }

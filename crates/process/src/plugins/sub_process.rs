@@ -54,8 +54,6 @@ pub fn build(options: Options, build: &mut Build<'_>) -> Result<Box<dyn ProcessP
     });
     let outer_row_as =
         options.include_source.then(|| options.source_key.as_deref().unwrap_or("source").into());
-    // The steps inside are kept out of a rehearsal one by one.
-    uses.has_effects = false;
     // Of the names inside, only `source/NAME` is one of the outer row's.
     uses.names.retain_mut(|name| {
         let outer = !name.in_destination && Some(&name.head) == outer_row_as.as_ref();
@@ -71,8 +69,7 @@ pub fn build(options: Options, build: &mut Build<'_>) -> Result<Box<dyn ProcessP
 impl SubProcess {
     fn process(&self, key: Text, item: &Value, outer: &mut Row<'_>) -> Result<(Text, Value), Halt> {
         let mut output = Vec::new();
-        let mut row =
-            self.pipeline.row(Input::Array(item), outer.session, &mut output, outer.rehearsing);
+        let mut row = self.pipeline.row(Input::Array(item), outer.session, &mut output);
         self.pipeline.fill(&mut row)?;
         let key = match &self.key {
             None => key,
