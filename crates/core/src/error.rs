@@ -32,6 +32,7 @@ struct Details {
     message: String,
     place: Option<Place>,
     hint: Option<String>,
+    missing_plugin: Option<(&'static str, String)>,
 }
 
 impl Error {
@@ -39,7 +40,7 @@ impl Error {
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let message = conceal(message.into()).into_owned();
-        Self(Box::new(Details { kind, message, place: None, hint: None }))
+        Self(Box::new(Details { kind, message, place: None, hint: None, missing_plugin: None }))
     }
 
     /// See [`ErrorKind::Config`].
@@ -65,6 +66,18 @@ impl Error {
     /// See [`ErrorKind::Stopped`].
     pub fn stopped() -> Self {
         Self::new(ErrorKind::Stopped, "stopped")
+    }
+
+    /// Says that there is no plugin of this kind and name.
+    pub fn unknown_plugin(kind: &'static str, name: &str) -> Self {
+        let mut error = Self::config(format!("unknown {kind} `{name}`"));
+        error.0.missing_plugin = Some((kind, name.into()));
+        error
+    }
+
+    /// The kind and name of the plugin whose absence it reports, if it does.
+    pub fn missing_plugin(&self) -> Option<(&'static str, &str)> {
+        self.0.missing_plugin.as_ref().map(|(kind, name)| (*kind, name.as_str()))
     }
 
     /// Points at a place in a file, unless a more exact one is already set.

@@ -68,7 +68,7 @@ impl Registry {
         let in_family = || find(&format!("{}:*", name.split_once(':')?.0));
         find(name).or_else(in_family).ok_or_else(|| {
             let known: Vec<_> = self.names::<K>().collect();
-            Error::config(format!("unknown {} `{name}`", K::NAME))
+            Error::unknown_plugin(K::NAME, name)
                 .with_hint(format!("the known ones are {}", known.join(", ")))
                 .suggest(name, known)
         })

@@ -91,7 +91,8 @@ impl Paths {
         }
     }
 
-    fn places(&self, location: &str) -> Result<Vec<PathBuf>> {
+    /// Every place that a location can mean, best first. It must have been rewritten already.
+    pub fn places(&self, location: &str) -> Result<Vec<PathBuf>> {
         match split_scheme(location) {
             None => Ok(self.plain_places(location)),
             Some(("file", path)) => {

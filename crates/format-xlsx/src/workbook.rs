@@ -62,6 +62,16 @@ impl Workbook {
         self.sheets.sheets_metadata().len()
     }
 
+    /// The name of the first sheet that is not hidden.
+    pub fn first_sheet(&self) -> Result<String> {
+        let mut sheets = self.sheets.sheets_metadata().iter();
+        let first =
+            sheets.find(|it| it.typ == SheetType::WorkSheet && it.visible == SheetVisible::Visible);
+        first
+            .map(|sheet| sheet.name.clone())
+            .ok_or_else(|| Error::fatal(format!("{} shows no sheet", self.name)))
+    }
+
     /// The name of the sheet that `wanted` means, whatever its case and outer spaces. Without
     /// one, that of the only visible sheet.
     pub fn find_sheet(&self, wanted: Option<&str>) -> Result<String> {

@@ -122,7 +122,10 @@ impl Importer {
             let written = work(&self.job, db, &mut progress, &mut self.effects)?;
             progress.bulk.after_write(db, map).map(|()| written)
         });
-        let written = written.inspect_err(|_| self.effects.deferred.truncate(deferred))?;
+        // The rows of a failed attempt commit later, as whatever they then turn out to be.
+        let undone = &mut self.effects.deferred[deferred..];
+        let written = written
+            .inspect_err(|_| undone.iter_mut().for_each(|(_, is_imported)| *is_imported = false))?;
         self.progress = progress;
         Ok(written)
     }

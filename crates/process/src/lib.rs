@@ -27,5 +27,5 @@ mod row;
 pub use name::Name;
 pub use pipeline::Pipeline;
 pub use plugin::{Halt, ProcessPlugin, Uses};
-pub use plugins::register;
+pub use plugins::{is_blank_id, looked_up_id, register};
 pub use row::{Binding, Detached, Row};

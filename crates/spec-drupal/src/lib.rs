@@ -21,6 +21,6 @@ mod yaml;
 pub use catalog::Catalog;
 pub use definition::Definition;
 pub use env::expand_variables;
-pub use lower::{CommonOptions, Lowered, SourceHook, SourceHooks};
+pub use lower::{CommonOptions, Lowered, SourceHook, WrapSource};
 pub use order::run_order;
 pub use yaml::parse_yaml;

@@ -64,19 +64,13 @@ pub struct Lowered {
     pub warnings: Vec<Error>,
 }
 
-/// Changes the source of the migration with this id, whose configuration it is given.
-pub type SourceHook =
-    Box<dyn Fn(&str, Box<dyn Source>, &Config) -> Result<Box<dyn Source>> + Send + Sync>;
+/// Takes a migration's id, its source as it was built, and the source's configuration.
+pub type WrapSource =
+    Box<dyn Fn(&str, Result<Box<dyn Source>>, &Config) -> Result<Box<dyn Source>> + Send + Sync>;
 
-/// What every migration's source goes through, in order, as a [`Registry`] service.
+/// What every migration's source goes through, as a [`Registry`] service.
 #[derive(Default)]
-pub struct SourceHooks(pub Vec<SourceHook>);
-
-impl SourceHooks {
-    fn wrap(&self, id: &str, source: Box<dyn Source>, config: &Config) -> Result<Box<dyn Source>> {
-        self.0.iter().try_fold(source, |source, hook| hook(id, source, config))
-    }
-}
+pub struct SourceHook(pub Option<WrapSource>);
 
 impl Definition {
     /// Builds the plugins, gathering every problem. It does no I/O.
@@ -91,14 +85,7 @@ impl Definition {
         let source_config = section("source");
         let source = source_config
             .clone()
-            .and_then(|config| build.plugin::<dyn Source>(&config, "plugin"))
-            .and_then(|source| {
-                registry.service::<SourceHooks>().wrap(
-                    &self.id,
-                    source,
-                    source_config.as_ref().map_err(Error::clone)?,
-                )
-            })
+            .and_then(|config| build_source(&self.id, &config, &mut build))
             .map(Arc::from);
         let common = source_config.clone().and_then(|config| common_options(&config, &mut build));
         let process = self.config.as_ref().ok().and_then(|config| config.get("process"));
@@ -149,6 +136,14 @@ fn common_options(config: &Config, build: &mut Build<'_>) -> Result<(Changes, bo
         }
     };
     Ok((changes, options.skip_count))
+}
+
+fn build_source(id: &str, config: &Config, build: &mut Build<'_>) -> Result<Box<dyn Source>> {
+    let source = build.plugin(config, "plugin");
+    match &build.registry().service::<SourceHook>().0 {
+        Some(wrap) => wrap(id, source, config),
+        None => source,
+    }
 }
 
 fn build_store(config: &Config, build: &mut Build<'_>) -> Result<Box<dyn Store>> {

@@ -1,5 +1,6 @@
 //! From a URL to connections.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -63,6 +64,31 @@ impl Drivers {
             Error::config(format!("`{}` is not a database URL that is supported", redact(url)))
                 .with_hint(format!("use {}", known.join(", ")))
         })
+    }
+}
+
+/// The databases that `--connection` names, as a [`Registry`](mig_core::Registry) service.
+#[derive(Clone, Default)]
+pub struct Connections {
+    /// What can open them.
+    pub drivers: Arc<Drivers>,
+    /// The URL of each, by name.
+    pub urls: BTreeMap<String, String>,
+}
+
+impl Connections {
+    /// Their names, sorted.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.urls.keys().map(String::as_str)
+    }
+
+    /// The database called `name`. One that the environment gives has its name in lower case.
+    pub fn get(&self, name: &str) -> Result<Database> {
+        let url = self.urls.get(name).or_else(|| self.urls.get(&name.to_lowercase()));
+        self.drivers.require(url.ok_or_else(|| {
+            Error::config(format!("there is no connection `{name}`"))
+                .with_hint(format!("give it with --connection {name}=URL"))
+        })?)
     }
 }
 

@@ -25,7 +25,7 @@ pub use catalog::{
     ColumnDefault, ForeignKey, Index, Listing, Native, Table, TableColumn, TableName,
 };
 pub use connection::{Connection, EachRow, RunLock};
-pub use database::{Access, Database, Driver, Drivers};
+pub use database::{Access, Connections, Database, Driver, Drivers};
 pub use dialect::Dialect;
 pub use endpoint::{
     Design, Endpoint, KeyRange, Opener, Openers, Scan, Snapshot, is_outgrown, outgrown,

@@ -1,6 +1,6 @@
 //! `entity:TYPE` outside a Drupal site: one plain table for each entity type.
 
-use mig_core::{Build, Column, Error, Result, Text, Type, Value};
+use mig_core::{Build, Column, Error, PluginKind, Result, Text, Type, Value};
 use mig_sql::{Connection, Table, TableColumn};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -19,6 +19,13 @@ const ENTITY_KEYS: [(&str, &str, &str); 8] = [
     ("taxonomy_term", "tid", "vid"),
     ("user", "uid", "type"),
 ];
+
+/// The types of core's entities that are configuration, and not content.
+const CONFIGURATION: &str = "action base_field_override block block_content_type comment_type \
+    configurable_language contact_form date_format editor entity_form_display entity_form_mode \
+    entity_view_display entity_view_mode field_config field_storage_config filter_format image_style \
+    language_content_settings media_type menu node_type rdf_mapping responsive_image_style \
+    search_page shortcut_set taxonomy_vocabulary user_role view workflow";
 
 /// Saves entities to a table named after their type, with a column for each property and JSON for
 /// structured values. The table is made, and widened, as needed.
@@ -53,6 +60,9 @@ pub(crate) fn build(options: Options, build: &mut Build<'_>) -> Result<Box<dyn S
     let entity_type = Text::from(build.name().trim_start_matches("entity:"));
     if entity_type.is_empty() {
         return Err(Error::config("`entity:` needs an entity type, as in `entity:node`"));
+    }
+    if CONFIGURATION.split(' ').any(|name| name == entity_type) {
+        return Err(Error::unknown_plugin(<dyn Store>::NAME, &build.name()));
     }
     if options.translations {
         let message =

@@ -73,7 +73,7 @@ impl ProcessPlugin for MigrationLookup {
         for (migration, names) in &self.migrations {
             let id = source_id(&value, names.as_deref(), row)?;
             match row.session.lookup(migration, &id)? {
-                Lookup::Found(destination) => return as_result(destination),
+                Lookup::Found(destination) => return Ok(looked_up_id(destination)?),
                 Lookup::NoDestination => return Ok(Value::Null),
                 Lookup::Missing => {}
             }
@@ -83,7 +83,7 @@ impl ProcessPlugin for MigrationLookup {
         };
         let id = source_id(&value, names, row)?;
         match row.session.stub(migration, &id)? {
-            Stub::Created(destination) => as_result(destination),
+            Stub::Created(destination) => Ok(looked_up_id(destination)?),
             Stub::Impossible => Ok(Value::Null),
             Stub::Skipped(why) => Err(Halt::Skip(Some(format!(
                 "the stub for {} in `{migration}` was skipped{}; `no_stub: true` would give null",
@@ -111,16 +111,21 @@ fn source_id(value: &Value, names: Option<&[Name]>, row: &Row<'_>) -> Result<Vec
         Some(names) => names.iter().map(|name| row.get(name).clone()).collect(),
         None => array::into_values(value.clone()).unwrap_or_else(|single| vec![single]),
     };
+    if is_blank_id(&parts) { Err(Halt::Stop) } else { Ok(parts) }
+}
+
+/// Whether a source id has nothing in it to look up.
+pub fn is_blank_id(parts: &[Value]) -> bool {
     let is_blank = |part: &Value| match part {
         Value::Null | Value::Bool(false) => true,
         Value::Text(text) => text.is_empty(),
         other => array::is_array(other) && mig_php::is_empty(other),
     };
-    if parts.iter().all(is_blank) { Err(Halt::Stop) } else { Ok(parts) }
+    parts.iter().all(is_blank)
 }
 
 /// Ids come back as text, as they do from PHP's database layer.
-fn as_result(mut destination: Vec<Value>) -> Result<Value, Halt> {
+pub fn looked_up_id(mut destination: Vec<Value>) -> Result<Value> {
     for part in &mut destination {
         *part = Text::from(to_text(part)?).into();
     }

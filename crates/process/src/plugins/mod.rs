@@ -42,6 +42,8 @@ use mig_php::array;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 
+pub use migration_lookup::{is_blank_id, looked_up_id};
+
 use crate::{Halt, ProcessPlugin};
 
 /// Adds every built-in process plugin, under its old names too.
