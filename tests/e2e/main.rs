@@ -1,6 +1,9 @@
 //! The built programs against real servers. Run them with `cargo xtask e2e`.
 
+mod commands;
+mod file_plugins;
 mod mongo;
 mod mssql;
 mod mysql;
 mod products;
+mod scripts;

@@ -1,5 +1,6 @@
 //! The flags. Those of drush and of migrate_tools are both taken, so that scripts keep working.
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
@@ -47,6 +48,12 @@ pub struct Options {
     /// Where copies of a migration differ, use the one under this folder
     #[arg(long, global = true, value_name = "DIR")]
     config_dir: Option<PathBuf>,
+    /// The longest that one call of a script in DIR/plugins may take [default: 5]
+    #[arg(long, global = true, value_name = "N")]
+    script_seconds: Option<NonZeroU32>,
+    /// The most memory that scripts may hold on each thread [default: 256]
+    #[arg(long, global = true, value_name = "MIB")]
+    script_memory: Option<NonZeroU32>,
     /// Print JSON
     #[arg(long, global = true)]
     json: bool,
@@ -86,6 +93,8 @@ impl Options {
             connection: from_environment.chain(self.connection.iter().cloned()).collect(),
             timezone: self.timezone.clone(),
             config_dir: self.config_dir.clone(),
+            script_seconds: self.script_seconds,
+            script_memory: self.script_memory,
             reread,
         }
     }
@@ -152,6 +161,18 @@ pub enum Command {
     Check {
         /// Migration ids, files or folders [default: all]
         names: Vec<String>,
+    },
+    /// Write a first migration from a sample of the data
+    #[command(alias = "migrate:new")]
+    New {
+        /// The new migration's id
+        id: String,
+        /// A CSV, JSON, XML or spreadsheet file or URL, or a table's name
+        #[arg(long, value_name = "FILE|URL|TABLE")]
+        from: String,
+        /// The --connection that has the table, if there are several
+        #[arg(long, value_name = "NAME")]
+        key: Option<String>,
     },
     /// Compare source, id map and destination, and write nothing
     #[command(alias = "migrate:verify")]

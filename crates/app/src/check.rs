@@ -1,10 +1,13 @@
 //! Finds what is wrong with migrations, without connecting to anything.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use mig_core::{Error, Result, Text};
+use mig_fetch_file::Paths;
 
-use crate::{Definition, Project};
+use crate::missing::Classes;
+use crate::{Definition, MissingPlugin, Project};
 
 /// What is wrong with one migration.
 #[derive(Debug, Clone)]
@@ -15,6 +18,8 @@ pub struct Findings {
     pub errors: Vec<Error>,
     /// What deserves a look.
     pub warnings: Vec<Error>,
+    /// The plugins that some of the errors are about.
+    pub missing: BTreeSet<MissingPlugin>,
 }
 
 impl Project {
@@ -45,7 +50,8 @@ impl Project {
 
     fn findings(&self, definition: &Definition) -> Findings {
         let lowered = self.lowered(definition);
-        let (mut errors, mut warnings) = (lowered.errors.clone(), self.warnings(definition));
+        let ((mut errors, missing), mut warnings) =
+            (self.explain(&lowered.errors), self.warnings(definition));
         for (id, place) in &definition.required {
             match self.definition(id) {
                 Err(unknown) => {
@@ -60,6 +66,11 @@ impl Project {
                             .at(place),
                     );
                 }
+                Ok(required) if !self.lowered(required).errors.is_empty() => {
+                    let warning =
+                        format!("it requires `{id}`, which has to be run with drush or mended");
+                    warnings.push(Error::config(warning).at(place));
+                }
                 Ok(_) => {}
             }
         }
@@ -67,7 +78,22 @@ impl Project {
         if let (Ok(source), Ok(config)) = (&lowered.source, &definition.config) {
             warnings.extend(source.check().err().map(|error| error.at(config.place_of("source"))));
         }
-        Findings { id: definition.id.clone(), errors, warnings }
+        Findings { id: definition.id.clone(), errors, warnings, missing }
+    }
+
+    /// The errors, now saying whose each missing plugin is, and those plugins.
+    pub(crate) fn explain(&self, errors: &[Error]) -> (Vec<Error>, BTreeSet<MissingPlugin>) {
+        let (registry, mut missing) = (&self.library.registry, BTreeSet::new());
+        let classes =
+            || self.classes.get_or_init(|| Classes::scan(&registry.service::<Paths>().modules));
+        let explain = |error: &Error| {
+            let Some((kind, id)) = error.missing_plugin() else { return error.clone() };
+            let plugin = MissingPlugin::new(kind, id, classes(), registry);
+            let explained = plugin.explain(error);
+            missing.insert(plugin);
+            explained
+        };
+        (errors.iter().map(explain).collect(), missing)
     }
 
     pub(crate) fn warnings(&self, definition: &Definition) -> Vec<Error> {

@@ -20,8 +20,11 @@
 mod check;
 mod dependencies;
 mod inspect;
+mod missing;
 mod project;
 mod run;
+mod scaffold;
+mod scripts;
 mod selection;
 mod settings;
 mod status;
@@ -33,6 +36,7 @@ pub use check::Findings;
 pub use mig_idmap::{Activity, Message, id_text};
 pub use mig_migrate::{Discrepancy, Outcome as RowOutcome, PreviewRow, Problem};
 pub use mig_spec_drupal::Definition;
+pub use missing::{MissingPlugin, Provenance};
 pub use project::Project;
 pub use run::{ImportRequest, Outcome};
 pub use selection::{IdList, Selection};
@@ -51,6 +55,8 @@ pub fn registry() -> mig_core::Registry {
     mig_format_xml::register(&mut registry);
     mig_migrate::register(&mut registry);
     mig_process::register(&mut registry);
+    mig_process_dom::register(&mut registry);
+    mig_process_files::register(&mut registry);
     mig_source_url::register(&mut registry);
     mig_store::register(&mut registry);
     registry.provide(mig_sql::Drivers(vec![

@@ -10,17 +10,20 @@ use mig_fetch_file::Paths;
 use mig_migrate::{Migration, Migrations, Warn};
 use mig_php::Timezone;
 use mig_spec_drupal::{Catalog, Definition, Lowered};
-use mig_sql::{Database, Drivers};
+use mig_sql::{Connections, Database, Drivers};
 
-use crate::Settings;
+use crate::missing::Classes;
 use crate::settings::sqlite_url;
 use crate::web_root::{enclosing_modules, find_web_root};
+use crate::{Settings, scripts};
 
 /// The migrations under a folder, as they were when it was opened.
 pub struct Project {
     pub(crate) library: Arc<Library>,
     pub(crate) database: Database,
     pub(crate) engine: Engine,
+    /// The site's plugin classes, looked for only once a plugin is missing.
+    pub(crate) classes: OnceLock<Classes>,
 }
 
 /// Every definition, each lowered when it is first needed.
@@ -41,6 +44,7 @@ impl Project {
         let Catalog { definitions, modules, warnings } =
             Catalog::load(folder, settings.config_dir.as_deref())?;
         warnings.iter().for_each(|warning| engine.emit(Event::Warning(warning)));
+        let limits = settings.script_limits();
         let mut streams = settings.stream;
         let public = settings.files.or_else(|| streams.remove("public"));
         streams.insert("public".into(), public.unwrap_or_else(|| folder.join("files")));
@@ -58,10 +62,25 @@ impl Project {
             );
         }
         registry.provide(mig_source_url::Reread(settings.reread));
+        registry.provide(Connections { drivers: registry.service(), urls: settings.connection });
         let url = settings.db.unwrap_or_else(|| sqlite_url(&folder.join("mig.sqlite")));
         let database = registry.service::<Drivers>().require(&url)?;
+        let ids = definitions.keys().cloned().collect();
+        scripts::register(
+            &folder.join("plugins"),
+            ids,
+            limits,
+            &database,
+            warner(&engine),
+            &mut registry,
+        );
         let entries = definitions.into_iter().map(|(id, it)| (id, (it, OnceLock::new()))).collect();
-        Ok(Self { library: Arc::new(Library { registry, entries }), database, engine })
+        Ok(Self {
+            library: Arc::new(Library { registry, entries }),
+            database,
+            engine,
+            classes: OnceLock::new(),
+        })
     }
 
     /// Every migration that is not turned off, by id.
@@ -101,13 +120,17 @@ impl Project {
         self.warnings(definition)
             .iter()
             .for_each(|warning| self.engine.emit(Event::Warning(warning)));
-        lowered.migration.clone().map_err(|_| lowered.errors.clone())
+        lowered.migration.clone().map_err(|_| self.explain(&lowered.errors).0)
     }
 
     pub(crate) fn warn(&self) -> Warn {
-        let engine = self.engine.clone();
-        Arc::new(move |warning| engine.emit(Event::Warning(warning)))
+        warner(&self.engine)
     }
+}
+
+fn warner(engine: &Engine) -> Warn {
+    let engine = engine.clone();
+    Arc::new(move |warning| engine.emit(Event::Warning(warning)))
 }
 
 impl Library {

@@ -1,11 +1,14 @@
 //! The options that apply to every command, from the command line and from `mig.toml`.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 use std::{fs, io};
 
 use mig_core::{Document, Error, Place, Result};
+use mig_process_js::Limits;
 use mig_spec_drupal::expand_variables;
 use serde::Deserialize;
 use toml::de::{DeTable, DeValue};
@@ -34,6 +37,12 @@ pub struct Settings {
     /// The folder whose copy of a migration wins where copies differ.
     #[serde(alias = "config_dir")]
     pub config_dir: Option<PathBuf>,
+    /// The most seconds that one call of a script may take.
+    #[serde(alias = "script_seconds")]
+    pub script_seconds: Option<NonZeroU32>,
+    /// The most MiB that a thread's scripts may hold.
+    #[serde(alias = "script_memory")]
+    pub script_memory: Option<NonZeroU32>,
     /// Whether a source may be read more than once, so that what is downloaded should be kept.
     #[serde(skip)]
     pub reread: bool,
@@ -59,8 +68,20 @@ impl Settings {
             connection: connections.chain(self.connection).collect(),
             timezone: self.timezone.or(file.timezone),
             config_dir: self.config_dir.or(place(file.config_dir)),
+            script_seconds: self.script_seconds.or(file.script_seconds),
+            script_memory: self.script_memory.or(file.script_memory),
             reread: self.reread,
         })
+    }
+
+    pub(crate) fn script_limits(&self) -> Limits {
+        let usual = Limits::default();
+        Limits {
+            time: self.script_seconds.map_or(usual.time, |it| Duration::from_secs(it.get().into())),
+            memory: self
+                .script_memory
+                .map_or(usual.memory, |it| (it.get() as usize).saturating_mul(1 << 20)),
+        }
     }
 }
 

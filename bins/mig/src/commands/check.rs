@@ -1,4 +1,7 @@
-use mig_cli::{Exit, Severity, count, print_json};
+use std::collections::{BTreeMap, HashSet};
+
+use mig_app::{Findings, MissingPlugin, Provenance};
+use mig_cli::{Exit, Severity, count, print_json, print_table};
 use mig_core::{Error, Result};
 use serde_json::json;
 
@@ -8,29 +11,74 @@ use crate::listing::Format;
 impl Context {
     pub(super) fn check(&self, names: &[String]) -> Result<Exit> {
         let all = self.project.check(names)?;
+        let runnable: Vec<_> =
+            all.iter().filter(|it| it.errors.is_empty()).map(|it| it.id.as_str()).collect();
         if self.format == Format::Json {
-            let list = |problems: &[Error]| problems.iter().map(to_json).collect::<Vec<_>>();
-            let one = |it: &mig_app::Findings| json!({"id": it.id, "errors": list(&it.errors), "warnings": list(&it.warnings)});
-            print_json(&all.iter().map(one).collect::<Vec<_>>())?;
+            print_json(&all.iter().map(findings_json).collect::<Vec<_>>())?;
         } else {
-            for findings in &all {
-                let errors = findings.errors.iter().map(|error| (Severity::Error, error));
-                for (severity, problem) in
-                    errors.chain(findings.warnings.iter().map(|it| (Severity::Warning, it)))
-                {
+            self.show_problems(&all);
+            show_missing(&all)?;
+            if (1..all.len()).contains(&runnable.len()) {
+                self.say(format!("Can run: {}", runnable.join(", ")));
+            }
+        }
+        let warnings = count(all.iter().map(|it| it.warnings.len() as u64).sum(), "warning");
+        self.say(format!(
+            "{} of {} can run; {warnings}",
+            runnable.len(),
+            count(all.len() as u64, "migration")
+        ));
+        Ok(if runnable.len() == all.len() { Exit::Success } else { Exit::Refused })
+    }
+
+    /// A line that many migrations share, in a group or a script, is shown for the first.
+    fn show_problems(&self, all: &[Findings]) {
+        let mut shown = HashSet::new();
+        for findings in all {
+            let errors = findings.errors.iter().map(|error| (Severity::Error, error));
+            let warnings = findings.warnings.iter().map(|warning| (Severity::Warning, warning));
+            for (severity, problem) in errors.chain(warnings) {
+                if shown.insert(problem.to_string()) {
                     self.console.problem(severity, &problem.clone().context(&findings.id));
                 }
             }
         }
-        let runnable = all.iter().filter(|findings| findings.errors.is_empty()).count();
-        let warnings = all.iter().map(|findings| findings.warnings.len() as u64).sum();
-        self.say(format!(
-            "{runnable} of {} can run; {}",
-            count(all.len() as u64, "migration"),
-            count(warnings, "warning")
-        ));
-        Ok(if runnable == all.len() { Exit::Success } else { Exit::Refused })
     }
+}
+
+fn show_missing(all: &[Findings]) -> Result<()> {
+    let mut needed: BTreeMap<&MissingPlugin, u64> = BTreeMap::new();
+    all.iter()
+        .flat_map(|it| &it.missing)
+        .for_each(|plugin| *needed.entry(plugin).or_default() += 1);
+    if needed.is_empty() {
+        return Ok(());
+    }
+    let line = |(plugin, by): (&MissingPlugin, u64)| {
+        vec![plugin.id.to_string(), plugin.kind.into(), by.to_string(), plugin.reason()]
+    };
+    print_table(&["Missing", "Kind", "Migrations", "It is"], needed.into_iter().map(line))
+}
+
+fn findings_json(findings: &Findings) -> serde_json::Value {
+    let list = |problems: &[Error]| problems.iter().map(to_json).collect::<Vec<_>>();
+    let plugin = |plugin: &MissingPlugin| {
+        let origin = match plugin.provenance {
+            Provenance::Typo(_) => "typo",
+            Provenance::Site(_) => "site",
+            Provenance::Contributed(_) => "contributed",
+            Provenance::Drupal(_) => "drupal",
+            Provenance::Unknown => "unknown",
+        };
+        json!({"id": plugin.id, "kind": plugin.kind, "origin": origin, "reason": plugin.reason()})
+    };
+    json!({
+        "id": findings.id,
+        "can_run": findings.errors.is_empty(),
+        "errors": list(&findings.errors),
+        "warnings": list(&findings.warnings),
+        "missing_plugins": findings.missing.iter().map(plugin).collect::<Vec<_>>(),
+    })
 }
 
 fn to_json(problem: &Error) -> serde_json::Value {

@@ -28,6 +28,7 @@ impl Context {
             Command::Preview(args) => return self.preview(&args),
             Command::Check { names } => return self.check(&names),
             Command::Verify { chosen, .. } => return self.verify(&chosen.selection()),
+            Command::New { id, from, key } => self.create(&id, &from, key.as_deref()),
             Command::Status(args) => self.status(&args),
             Command::ResetStatus(one) => self.reset_status(&one.id),
             Command::Stop(one) => self.stop(&one.id),
@@ -54,6 +55,13 @@ impl Context {
         self.say(line);
         let previous = serde_json::json!({"id": id, "previous_status": was.to_string()});
         if self.format == Format::Json { mig_cli::print_json(&previous) } else { Ok(()) }
+    }
+
+    fn create(&self, id: &str, from: &str, key: Option<&str>) -> Result<()> {
+        let file = self.project.create(id, from, key)?.display().to_string();
+        self.say(format!("Wrote {file}. Try it with `mig preview {id}`."));
+        let created = serde_json::json!({"id": id, "file": file});
+        if self.format == Format::Json { mig_cli::print_json(&created) } else { Ok(()) }
     }
 
     fn reset_status(&self, id: &str) -> Result<()> {
