@@ -168,10 +168,6 @@ impl Connection for SqlServerConnection {
         Ok(self.value(sql, &[DIALECT.table(table).into()])?.as_str().map(Into::into))
     }
 
-    fn default_schema(&mut self) -> Result<Option<mig_core::Text>> {
-        Ok(self.value("SELECT SCHEMA_NAME()", &[])?.as_str().map(Into::into))
-    }
-
     fn estimate_rows(&mut self, table: &TableName) -> Result<Option<u64>> {
         let sql = "SELECT CAST(SUM(rows) AS bigint) FROM sys.partitions
                    WHERE object_id = OBJECT_ID(@P1) AND index_id < 2";
