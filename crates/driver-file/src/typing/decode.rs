@@ -23,6 +23,8 @@ pub(crate) fn decode(
         (Type::Bytes(_), _) => bytes(text),
         _ if text.is_empty() => Value::Null,
         (Type::Int { .. }, _) if let Ok(number) = text.parse() => Value::Int(number),
+        // MySQL's booleans are integers.
+        (Type::Int { .. }, _) if let Some(flag) = plain::flag(text) => Value::Int(flag.into()),
         (Type::Date | Type::Timestamp(_) | Type::Instant(_), _)
             if let Some(it) = plain::moment(text) =>
         {

@@ -87,9 +87,7 @@ impl Evidence {
             Form::Bare if let Some(number) = plain::number(cell.text) => {
                 self.numbers.add(&number, cell.text)
             }
-            Form::Bare if ["true", "false"].iter().any(|it| it.eq_ignore_ascii_case(cell.text)) => {
-                Kind::Bool
-            }
+            Form::Bare if plain::flag(cell.text).is_some() => Kind::Bool,
             Form::Bare | Form::JsonString => self.spelled(cell.text),
         };
         self.kind = self.kind.join(kind);

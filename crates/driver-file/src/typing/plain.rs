@@ -40,6 +40,10 @@ pub(super) fn number(text: &str) -> Option<Number<'_>> {
     Some(Number { whole, fraction, is_float })
 }
 
+pub(super) fn flag(text: &str) -> Option<bool> {
+    ["false", "true"].iter().position(|word| word.eq_ignore_ascii_case(text)).map(|at| at == 1)
+}
+
 pub(super) fn is_float_word(text: &str) -> bool {
     matches!(text, "NaN" | "nan" | "Infinity" | "-Infinity" | "inf" | "-inf")
 }

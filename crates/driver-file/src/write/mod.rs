@@ -3,9 +3,7 @@
 mod append;
 mod lines;
 
-use std::time::{Duration, Instant};
-
-use mig_core::{Error, ErrorKind, Failure, Result, Row, Rows, Type, Value, Written};
+use mig_core::{Error, ErrorKind, Failure, Result, Rows, Type, Value, Written};
 use mig_fetch_file::PartFile;
 use mig_format_parquet::ParquetWriter;
 use mig_format_xlsx::{Workbook, XlsxWriter};
@@ -13,9 +11,6 @@ use mig_sql::{Closing, Load, Loader, Mode, Table, TableColumn};
 
 use self::lines::Lines;
 use crate::location::{Format, Location};
-
-/// A checkpoint waits for the disk twice, so commits that follow sooner share the next one.
-const CHECKPOINT_PAUSE: Duration = Duration::from_millis(500);
 
 /// Refuses what cannot be done with a file of this kind.
 pub(crate) fn check(location: &Location, load: &Load) -> Result<()> {
@@ -97,18 +92,14 @@ pub(crate) fn open(
             Encoder::Lines(lines.into())
         }
     };
-    let key =
-        load.key.iter().filter_map(|part| names.iter().position(|name| name == part)).collect();
     let job = Some(job).filter(|_| !load.fingerprint.is_empty());
-    let progress = Progress::Saved;
     Ok(Box::new(FileLoader {
         encoder,
         table,
-        key,
         job,
         saved,
-        progress,
-        checkpointed: Instant::now(),
+        has_uncommitted: false,
+        is_spoiled: false,
     }))
 }
 
@@ -151,50 +142,24 @@ impl Encoder {
     }
 }
 
-/// How the rows that were written stand to the last checkpoint.
-enum Progress {
-    Saved,
-    /// All are committed, with this state, but no checkpoint says so yet.
-    Committed(String),
-    Uncommitted,
-    /// Some were rolled back, so only the last checkpoint is of use.
-    Spoiled,
-}
-
 struct FileLoader {
     encoder: Encoder,
     table: Table,
-    /// The columns that name a rejected row.
-    key: Vec<usize>,
     /// What its checkpoints are known by, if it keeps any.
     job: Option<String>,
     saved: Option<String>,
-    progress: Progress,
-    checkpointed: Instant,
+    has_uncommitted: bool,
+    /// Rows were rolled back. They stay in the part until a later run cuts it at the checkpoint.
+    is_spoiled: bool,
 }
 
 impl FileLoader {
-    fn advance(&mut self, progress: Progress) -> Result<()> {
-        if matches!(self.progress, Progress::Spoiled) {
-            return Err(Error::fatal("a file cannot be written on after a rollback"));
+    fn check_unspoiled(&self) -> Result<()> {
+        if self.is_spoiled {
+            Err(Error::fatal("a file cannot go on after a rollback"))
+        } else {
+            Ok(())
         }
-        self.progress = progress;
-        Ok(())
-    }
-
-    fn checkpoint(&mut self) -> Result<()> {
-        if let (Encoder::Lines(lines), Some(job), Progress::Committed(state)) =
-            (&mut self.encoder, &self.job, &self.progress)
-        {
-            lines.checkpoint(job, state)?;
-            (self.progress, self.checkpointed) = (Progress::Saved, Instant::now());
-        }
-        Ok(())
-    }
-
-    fn failure(&self, row: Row<'_>, cause: Error) -> Failure {
-        let parts: Vec<_> = self.key.iter().map(|&part| row.values[part].to_string()).collect();
-        Failure::new(row, (!parts.is_empty()).then(|| parts.join(", ")), cause)
     }
 }
 
@@ -212,13 +177,13 @@ impl Loader for FileLoader {
     }
 
     fn write(&mut self, rows: Rows<'_>) -> Result<Written> {
-        self.advance(Progress::Uncommitted)?;
+        self.has_uncommitted = true;
         let mut written = Written::default();
         for row in rows.iter() {
             match self.encoder.row(row.values) {
                 Ok(()) => written.tally.created += 1,
                 Err(cause) if cause.kind() == ErrorKind::Row => {
-                    written.fail(self.failure(row, cause))
+                    written.fail(Failure::new(row, None, cause))
                 }
                 Err(error) => return Err(error),
             }
@@ -227,26 +192,26 @@ impl Loader for FileLoader {
     }
 
     fn commit(&mut self, state: &str) -> Result<()> {
-        self.advance(Progress::Committed(state.into()))?;
-        if self.checkpointed.elapsed() < CHECKPOINT_PAUSE { Ok(()) } else { self.checkpoint() }
+        self.check_unspoiled()?;
+        if let (Encoder::Lines(lines), Some(job)) = (&mut self.encoder, &self.job) {
+            lines.checkpoint(job, state)?;
+        }
+        self.has_uncommitted = false;
+        Ok(())
     }
 
     fn rollback(&mut self) -> Result<()> {
-        if matches!(self.progress, Progress::Uncommitted) {
-            self.progress = Progress::Spoiled;
-        }
+        self.is_spoiled |= self.has_uncommitted;
         Ok(())
     }
 
     fn finish(mut self: Box<Self>, closing: Closing) -> Result<()> {
         match (closing, &mut self.encoder) {
             (Closing::Publish, _) => {
-                self.advance(Progress::Saved)?;
-                self.encoder.finish()?.finish()
+                self.check_unspoiled().and_then(|()| self.encoder.finish()?.finish())
             }
-            (Closing::Suspend, _) => self.checkpoint(),
             (Closing::Discard, Encoder::Lines(lines)) => lines.discard(),
-            (Closing::Discard, _) => Ok(()),
+            (Closing::Discard | Closing::Suspend, _) => Ok(()),
         }
     }
 }
