@@ -13,6 +13,11 @@ trait Observer: Clone + Send {
 
     fn add(&mut self, cell: Cell<'_>);
 
+    /// Whether it waits for the number of the current row.
+    fn is_unplaced(&self) -> bool {
+        false
+    }
+
     /// Is told the number of the row that has ended, if the rows are numbered rightly.
     fn place(&mut self, _number: u64) {}
 
@@ -25,8 +30,8 @@ struct Pass<O> {
     blank: O,
     is_numbered: bool,
     is_faulty: bool,
-    /// The columns that the current row was the last of interest for.
-    finished: Vec<usize>,
+    /// The columns that wait for the number of the current row.
+    unplaced: Vec<usize>,
 }
 
 impl<O: Observer> Visitor for Pass<O> {
@@ -45,15 +50,15 @@ impl<O: Observer> Visitor for Pass<O> {
         let observer = &mut self.columns[column];
         if !self.is_faulty && (!observer.is_done() || cell.form == Form::Document) {
             observer.add(cell);
-            if observer.is_done() && self.is_numbered {
-                self.finished.push(column);
+            if self.is_numbered && observer.is_unplaced() {
+                self.unplaced.push(column);
             }
         }
     }
 
     fn end(&mut self, number: u64) -> Result<()> {
         self.is_faulty = false;
-        self.finished.drain(..).for_each(|column| self.columns[column].place(number));
+        self.unplaced.drain(..).for_each(|column| self.columns[column].place(number));
         Ok(())
     }
 }
@@ -62,7 +67,7 @@ impl<O: Observer> Visitor for Pass<O> {
 fn observe<O: Observer + Sync>(grid: &dyn Grid, columns: &[O], blank: &O) -> Result<Vec<O>> {
     let walk = |grid: &dyn Grid, is_numbered| {
         let (columns, blank) = (columns.to_vec(), blank.clone());
-        let mut pass = Pass { columns, blank, is_numbered, is_faulty: false, finished: Vec::new() };
+        let mut pass = Pass { columns, blank, is_numbered, is_faulty: false, unplaced: Vec::new() };
         grid.walk(&mut pass)?;
         pass.columns.resize(grid.names().unwrap_or_default().len(), pass.blank);
         Ok(pass.columns)
@@ -126,6 +131,8 @@ struct Typist {
     /// None where only plain spellings count.
     spelling: Option<Spelling>,
     is_skipped: bool,
+    /// The first cell made the column text. The next tells whether it is an exception, such as a unit.
+    wants_next: bool,
     misfit: Option<Misfit>,
     /// The first cell that had to be spelled another way, and that way.
     respelled: Option<(Text, Text)>,
@@ -136,6 +143,7 @@ impl Typist {
     fn give_up(&mut self, cell: Cell<'_>, undecided: Option<Undecided>, is_exception: bool) {
         let is_suspect = cell.form == Form::Bare && Readings::of(cell.text).is_some();
         let text = Value::from(cell.text).brief().into();
+        self.wants_next = self.misfit.is_none() && !is_exception;
         self.misfit.get_or_insert(Misfit {
             text,
             number: None,
@@ -149,11 +157,16 @@ impl Typist {
 impl Observer for Typist {
     #[inline]
     fn is_done(&self) -> bool {
-        self.is_skipped || self.evidence.is_text()
+        self.is_skipped || self.evidence.is_text() && !self.wants_next
     }
 
     #[inline]
     fn add(&mut self, cell: Cell<'_>) {
+        if let Some(misfit) = self.misfit.as_mut().filter(|_| self.wants_next) {
+            let mut next = Evidence::default();
+            next.add(cell);
+            misfit.is_exception = next.ty() != Type::Text(None);
+        }
         let (was_known, mut undecided) = (self.evidence.is_known(), None);
         match self.spelling.filter(|_| cell.form == Form::Bare).map(|it| it.respell(cell.text)) {
             Some(Ok(Some(plain))) => {
@@ -171,6 +184,10 @@ impl Observer for Typist {
         if self.evidence.is_text() {
             self.give_up(cell, undecided, was_known);
         }
+    }
+
+    fn is_unplaced(&self) -> bool {
+        self.misfit.as_ref().is_some_and(|misfit| misfit.number.is_none())
     }
 
     fn place(&mut self, number: u64) {
@@ -203,8 +220,9 @@ impl Survey {
         let is_suspect = |it: &Typist| it.misfit.as_ref().is_some_and(|misfit| misfit.is_suspect);
         if typists.iter().any(is_suspect) || given.mark == Mark::Comma {
             // Beside decimal commas, even a plain `1.234` is in doubt.
-            let is_asked =
-                |it: &Typist| is_suspect(it) || !it.is_done() && it.evidence.has_fractions();
+            let is_asked = |it: &Typist| {
+                is_suspect(it) || !it.evidence.is_text() && it.evidence.has_fractions()
+            };
             let asked: Vec<_> = typists.iter().map(is_asked).collect();
             spellings = study(grid, &asked, given)?;
             let again = |(&asked, &spelling): (&bool, _)| Typist {

@@ -113,6 +113,7 @@ fn what_is_in_doubt_is_named_with_its_fix() {
         ("t.csv", "a;b\n1,5;1.234\n", "column `b` stays text"),
         ("t.csv?decimal=comma", "a;b\n1,5;1.234\n", "[1.5,1234]"),
         ("t.csv", "a,b\n1,2\nTotal,2\n", "is text because of \"Total\" in line 3"),
+        ("t.csv", "a,b\n,kg\n1,2\n", "is text because of \"kg\" in line 2"),
         ("t.csv?null=NA", "a,b\n1,NA\n2,3\n", "b int64\n[1,null]"),
         ("t.csv?types=text", "a,b\n1,2\n", "a text, b text"),
         ("t.csv?delimeter=;", "", "did you mean `delimiter`?"),
