@@ -9,7 +9,7 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use mig_core::{Error, Result};
 use reqwest::blocking::Response;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
-use reqwest::{Certificate, Method, Proxy, Url, redirect};
+use reqwest::{Certificate, Identity, Method, Proxy, Url, redirect};
 
 const FIRST_WAIT: Duration = Duration::from_millis(200);
 /// A server that asks for a longer pause than this is taken to have refused.
@@ -28,6 +28,8 @@ pub struct ClientOptions {
     pub verify: bool,
     /// A PEM file of the authorities to trust in place of the system's.
     pub authorities: Option<String>,
+    /// PEM files that together hold the certificate and key to show to the server.
+    pub identity: Vec<String>,
     /// The URL of a proxy to use in place of the environment's.
     pub proxy: Option<String>,
 }
@@ -40,6 +42,7 @@ impl Default for ClientOptions {
             retries: 3,
             verify: true,
             authorities: None,
+            identity: Vec::new(),
             proxy: None,
         }
     }
@@ -47,7 +50,7 @@ impl Default for ClientOptions {
 
 /// A request that can be sent more than once.
 #[derive(Clone)]
-pub struct Call {
+pub struct Call<B = String> {
     /// The method.
     pub method: Method,
     /// The URL.
@@ -55,7 +58,7 @@ pub struct Call {
     /// The headers.
     pub headers: HeaderMap,
     /// The body, if there is one.
-    pub body: Option<String>,
+    pub body: Option<B>,
 }
 
 /// An HTTP client that follows no redirect and costs nothing until it is used.
@@ -73,7 +76,10 @@ impl Client {
 
     /// Sends the request that `make` gives for each try. The last answer is returned whatever its
     /// status. Errors name no URL.
-    pub fn send(&self, mut make: impl FnMut() -> Result<Call>) -> Result<Response> {
+    pub fn send<B: Into<reqwest::blocking::Body>>(
+        &self,
+        mut make: impl FnMut() -> Result<Call<B>>,
+    ) -> Result<Response> {
         let backoff = ExponentialBuilder::new().with_min_delay(FIRST_WAIT).with_jitter();
         let mut waits = backoff.with_max_times(self.options.retries).build();
         loop {
@@ -113,8 +119,13 @@ impl Client {
             .timeout(options.timeout)
             .connect_timeout(options.connect_timeout)
             .tls_danger_accept_invalid_certs(!options.verify);
+        let read = |path| std::fs::read(path).map_err(|error| Error::from(error).context(path));
+        if !options.identity.is_empty() {
+            let pem = options.identity.iter().map(read).collect::<Result<Vec<_>>>()?.join(&b'\n');
+            builder = builder.identity(Identity::from_pem(&pem).map_err(describe)?);
+        }
         if let Some(path) = &options.authorities {
-            let pem = std::fs::read(path).map_err(|error| Error::from(error).context(path))?;
+            let pem = read(path)?;
             builder = builder.tls_certs_only(Certificate::from_pem_bundle(&pem).map_err(describe)?);
         } else if !is_secure {
             builder = builder.tls_certs_only([]);

@@ -123,6 +123,7 @@ impl Options {
             verify: !matches!(options.verify, Some(Value::Bool(false) | Value::Int(0))),
             authorities: options.verify.as_ref().and_then(Value::as_str).map(String::from),
             proxy: options.proxy.clone().filter(|proxy| !proxy.is_empty()),
+            ..default
         })
     }
 }
