@@ -5,7 +5,7 @@ use std::sync::{Mutex, OnceLock};
 
 use mig_core::{Batch, Error, ErrorKind, Outputs, Result, Tally};
 
-use crate::Engine;
+use crate::{Engine, Event};
 
 /// Batches that may wait for a node. One is enough for neighbours to overlap; a second evens out
 /// their pace.
@@ -69,6 +69,8 @@ pub(crate) struct Shared<'a> {
     pub engine: &'a Engine,
     pub plan: &'a str,
     pub tally: Mutex<Tally>,
+    /// The rows written so far by all destinations, committed or not.
+    pub progress: Mutex<Tally>,
     pub first_error: OnceLock<Error>,
 }
 
@@ -80,6 +82,13 @@ impl Shared<'_> {
             self.first_error.get_or_init(|| error);
         }
         false
+    }
+
+    /// Reports that more rows were written.
+    pub(crate) fn advance(&self, rows: Tally, share: Option<f64>) {
+        let mut tally = self.progress.lock().expect("adding to a tally cannot panic");
+        *tally += rows;
+        self.engine.emit(Event::Progress { plan: self.plan, tally: *tally, share });
     }
 
     pub(crate) fn has_failed(&self) -> bool {

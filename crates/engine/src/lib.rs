@@ -17,6 +17,7 @@ mod event;
 mod flow;
 mod job;
 mod pace;
+mod parts;
 mod rejects;
 mod run;
 mod sorter;
@@ -53,6 +54,21 @@ impl Engine {
     /// Whether [`Engine::cancel`] was called.
     pub fn is_cancelled(&self) -> bool {
         self.cancelled.load(Ordering::Relaxed)
+    }
+
+    /// The same engine with a request to stop of its own, for work that must follow such a request.
+    pub fn detached(&self) -> Self {
+        Self { cancelled: Arc::default(), ..self.clone() }
+    }
+
+    /// The same engine, which also tells `observer` of each event.
+    pub fn also_telling(&self, observer: impl Fn(Event<'_>) + Send + Sync + 'static) -> Self {
+        let first = self.observer.clone();
+        let both = move |event: Event<'_>| {
+            first(event);
+            observer(event);
+        };
+        Self { observer: Arc::new(both), ..self.clone() }
     }
 
     /// Hands an event to the observer.

@@ -30,8 +30,8 @@ impl Engine {
         let name = plan.name.clone();
         let nodes = open_all(plan.into_nodes())?;
         self.emit(Event::Started { plan: &name });
-        let (tally, first_error) = Default::default();
-        let shared = Shared { engine: self, plan: &name, tally, first_error };
+        let (tally, progress, first_error) = Default::default();
+        let shared = Shared { engine: self, plan: &name, tally, progress, first_error };
         let endings = run_all(nodes, &shared);
         let error = shared.first_error.into_inner();
         let ending = [Ending::Stopped, Ending::Full].into_iter().find(|it| endings.contains(it));

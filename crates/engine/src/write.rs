@@ -95,7 +95,7 @@ impl Sink {
             };
             *tally += written.tally;
             let (plan, share) = (shared.plan, batch.progress.filter(|_| left.is_empty()));
-            shared.engine.emit(Event::Progress { plan, tally: *tally, share });
+            shared.advance(written.tally, batch.progress);
             self.report_failures(batch, written.failures, outlet, shared)?;
             result?;
             if !self.writer.is_full() && written.tally.total() != rows.len() as u64 {

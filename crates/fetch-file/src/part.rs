@@ -111,6 +111,11 @@ impl PartFile {
         Ok(Some(saved.position))
     }
 
+    /// Where the bytes are until the file is finished.
+    pub fn part(&self) -> &Path {
+        &self.part
+    }
+
     /// Empties the part and forgets its checkpoint.
     pub fn start_over(&mut self) -> Result<()> {
         self.member = None;
