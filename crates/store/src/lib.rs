@@ -23,7 +23,7 @@ use mig_core::{Column, Error, Place, PluginKind, Registry, Result, Text, Value};
 use mig_sql::Connection;
 
 pub use inspect::{Difference, Expected, Inspector};
-pub use pending::{Existed, Pending, Ticket};
+pub use pending::{Elsewhere, Existed, Pending, Ticket};
 pub use shape::Shape;
 
 /// Adds the destinations `entity:*`, `table` and `null`.

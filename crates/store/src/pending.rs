@@ -26,8 +26,20 @@ impl Existed {
     }
 }
 
+/// A place for rows outside the database, which no transaction can undo.
+pub trait Elsewhere: Send + Sync {
+    /// Adds or writes over each row, and says which were there and not of this migration's making.
+    /// Rows marked in `stubs` are only ever added. The same rows may come again after any failure.
+    fn merge(&self, values: Vec<Value>, stubs: &[bool]) -> Result<Vec<bool>>;
+}
+
+enum Home {
+    Table(Arc<Shape>),
+    Elsewhere(Arc<dyn Elsewhere>),
+}
+
 struct Group {
-    shape: Arc<Shape>,
+    home: Home,
     inserts: Vec<Value>,
     merges: Vec<Value>,
     /// For each merge, whether it is a stub.
@@ -93,10 +105,12 @@ impl Pending {
     }
 
     fn group(&mut self, shape: &Arc<Shape>) -> usize {
-        self.groups.iter().position(|group| Arc::ptr_eq(&group.shape, shape)).unwrap_or_else(|| {
+        let is_ours =
+            |group: &Group| matches!(&group.home, Home::Table(it) if Arc::ptr_eq(it, shape));
+        self.groups.iter().position(is_ours).unwrap_or_else(|| {
             let inserts = Vec::with_capacity(self.expected_rows * shape.table.columns.len());
             self.groups.push(Group {
-                shape: shape.clone(),
+                home: Home::Table(shape.clone()),
                 inserts,
                 merges: Vec::new(),
                 stubs: Vec::new(),
@@ -115,6 +129,32 @@ impl Pending {
     /// A stub never writes over anything.
     pub fn merge(&mut self, shape: &Arc<Shape>, row: Vec<Value>, is_stub: bool) -> Ticket {
         let group = self.group(shape);
+        self.merge_in(group, row, is_stub)
+    }
+
+    /// The same, for a row that goes to no table.
+    pub fn merge_elsewhere(
+        &mut self,
+        place: &Arc<dyn Elsewhere>,
+        row: Vec<Value>,
+        is_stub: bool,
+    ) -> Ticket {
+        let is_ours =
+            |group: &Group| matches!(&group.home, Home::Elsewhere(it) if Arc::ptr_eq(it, place));
+        let group = self.groups.iter().position(is_ours).unwrap_or_else(|| {
+            let (inserts, merges, stubs) = Default::default();
+            self.groups.push(Group {
+                home: Home::Elsewhere(place.clone()),
+                inserts,
+                merges,
+                stubs,
+            });
+            self.groups.len() - 1
+        });
+        self.merge_in(group, row, is_stub)
+    }
+
+    fn merge_in(&mut self, group: usize, row: Vec<Value>, is_stub: bool) -> Ticket {
         let Group { merges, stubs, .. } = &mut self.groups[group];
         merges.extend(row);
         stubs.push(is_stub);
@@ -124,9 +164,12 @@ impl Pending {
     /// Writes everything, table after table in the order first used, so that a stub comes before
     /// the row that refers to it.
     pub fn flush(self, db: &mut dyn Connection) -> Result<Existed> {
-        let flush_group = |Group { shape, inserts, merges, stubs }| {
-            shape.insert(db, inserts)?;
-            shape.merge(db, merges, &stubs)
+        let flush_group = |Group { home, inserts, merges, stubs }| match home {
+            Home::Table(shape) => {
+                shape.insert(db, inserts)?;
+                shape.merge(db, merges, &stubs)
+            }
+            Home::Elsewhere(place) => place.merge(merges, &stubs),
         };
         self.groups.into_iter().map(flush_group).collect::<Result<_>>().map(Existed)
     }
