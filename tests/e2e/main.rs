@@ -7,3 +7,4 @@ mod mssql;
 mod mysql;
 mod products;
 mod scripts;
+mod solr;

@@ -19,6 +19,8 @@ pub fn registry() -> Registry {
     registry.provide(Openers(vec![
         #[cfg(feature = "mongodb")]
         mig_driver_mongodb::open,
+        #[cfg(feature = "solr")]
+        mig_solr_tables::open,
         #[cfg(feature = "files")]
         mig_driver_file::open,
     ]));

@@ -57,6 +57,8 @@ pub fn registry() -> mig_core::Registry {
     mig_process::register(&mut registry);
     mig_process_dom::register(&mut registry);
     mig_process_files::register(&mut registry);
+    #[cfg(feature = "solr")]
+    mig_solr_tables::register(&mut registry);
     mig_source_url::register(&mut registry);
     mig_store::register(&mut registry);
     registry.provide(mig_sql::Drivers(vec![

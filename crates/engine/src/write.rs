@@ -94,8 +94,7 @@ impl Sink {
                 Commit::AtEnd => self.write_rows(rows).map(|all| written = all),
             };
             *tally += written.tally;
-            let (plan, share) = (shared.plan, batch.progress.filter(|_| left.is_empty()));
-            shared.advance(written.tally, batch.progress);
+            shared.advance(written.tally, batch.progress.filter(|_| left.is_empty()));
             self.report_failures(batch, written.failures, outlet, shared)?;
             result?;
             if !self.writer.is_full() && written.tally.total() != rows.len() as u64 {

@@ -3,6 +3,7 @@
 mod measure;
 mod products;
 mod ready_made;
+mod solr;
 
 use anyhow::Result;
 
@@ -10,7 +11,7 @@ use crate::workspace::{cargo, succeed};
 
 type Benchmark = (&'static str, fn(&Args) -> Result<()>);
 
-const BENCHMARKS: &[Benchmark] = &[("products", products::run)];
+const BENCHMARKS: &[Benchmark] = &[("products", products::run), ("solr", solr::run)];
 
 #[derive(clap::Args)]
 pub struct Args {

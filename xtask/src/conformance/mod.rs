@@ -4,6 +4,7 @@
 //! a case that never passed is only counted.
 
 mod drupal;
+mod solr;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -17,8 +18,11 @@ use crate::workspace::{build_programs, root};
 type Results = BTreeMap<String, Option<String>>;
 type Suite = (&'static str, fn() -> Result<Results>);
 
-const SUITES: &[Suite] =
-    &[("drupal-vectors", drupal::vectors), ("drupal-scenarios", drupal::scenarios)];
+const SUITES: &[Suite] = &[
+    ("drupal-vectors", drupal::vectors),
+    ("drupal-scenarios", drupal::scenarios),
+    ("solr-traps", solr::traps),
+];
 
 #[derive(clap::Args)]
 pub struct Args {

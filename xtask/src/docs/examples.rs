@@ -104,6 +104,11 @@ fn run(example: &str) -> Result<()> {
     }
     let project =
         Project::open(folder.path(), Settings::default(), mig_app::registry(), Default::default())?;
+    if given.get("output").is_none() {
+        let errors: Vec<_> = project.check(&[])?.into_iter().flat_map(|it| it.errors).collect();
+        ensure!(errors.is_empty(), "{errors:?}");
+        return Ok(());
+    }
     let output = match given["query"].as_str() {
         None => preview(
             &project,

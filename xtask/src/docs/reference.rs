@@ -26,7 +26,7 @@ The tests run each example. Beside the keys of a migration it has these:
 | `files` | Files beside the migration. A workbook is given as its rows. |
 | `server` | The `body` of each path at `example.org`. A request without what the path `needs` gets a 401, with its `challenge`. |
 | `setup`, `query` | SQL that runs before and after the import. |
-| `output` | The rows of `query`, else the properties that `process` makes, else the source's rows. |
+| `output` | The rows of `query`, else the properties that `process` makes, else the source's rows. An example without it needs a real server, and is only checked. |
 ";
 
 /// The kinds that come first, in the order that a row meets them.

@@ -6,6 +6,7 @@ mod mongodb;
 mod mssql;
 mod postgres;
 mod process;
+mod solr;
 
 use std::ffi::OsString;
 
@@ -15,10 +16,20 @@ pub use mongodb::{MONGODB, MONGODB_TLS};
 pub use mssql::SQL_SERVER;
 pub use postgres::POSTGRES;
 pub use process::Home;
+pub use solr::{SOLR_CLOUD, SOLR_SECURED, SOLR_STANDALONE};
 
 /// Every server that the end-to-end tests use.
-pub const ALL: &[&Server] =
-    &[&POSTGRES, &MARIADB, &MARIADB_TLS, &MONGODB, &MONGODB_TLS, &SQL_SERVER];
+pub const ALL: &[&Server] = &[
+    &POSTGRES,
+    &MARIADB,
+    &MARIADB_TLS,
+    &MONGODB,
+    &MONGODB_TLS,
+    &SQL_SERVER,
+    &SOLR_CLOUD,
+    &SOLR_STANDALONE,
+    &SOLR_SECURED,
+];
 
 /// A kind of server.
 pub struct Server {
