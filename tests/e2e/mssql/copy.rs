@@ -2,7 +2,7 @@
 
 use mig_driver_postgres::Postgres;
 use mig_sql::{Access, Connection, Driver};
-use mig_testkit::servers::POSTGRES;
+use mig_testkit::servers::{MARIADB, MONGODB, POSTGRES};
 use mig_testkit::{Ran, Sandbox, built};
 
 use super::driver::{assert_holds, every_type};
@@ -160,4 +160,29 @@ fn a_whole_database_keeps_its_keys() {
     there.copy(&home, "--all --verify").exits(0);
     home.sql("DELETE FROM client WHERE code = 'A'; INSERT INTO sales.bill (client) VALUES (1)");
     assert_eq!(home.rows("SELECT * FROM sales.bill ORDER BY id"), "8|3|false 9|1|false");
+}
+
+#[test]
+fn every_other_store_is_a_source_and_a_destination() {
+    let (url, mut db) = fresh("stores");
+    db.run_script(
+        "CREATE TABLE t (id bigint NOT NULL, body nvarchar(max), price decimal(12,2), ratio float,
+           paid bit, day date, seen datetime2(3), PRIMARY KEY (id));
+         INSERT INTO t (id, body, price, ratio, paid, day, seen) VALUES
+           (1, N'😀, ''a''', -1234567890.25, 1e-1, 1, '2024-02-29', '1969-12-31T23:59:59.001'),
+           (2, NULL, NULL, NULL, NULL, NULL, NULL)",
+    )
+    .unwrap();
+    let dbcopy = Sandbox::new(built("dbcopy"));
+    let files = ["csv", "tsv.gz", "json", "jsonl.zst", "xml", "xlsx", "parquet"];
+    let databases = [MARIADB.url(), MONGODB.url(), "sqlite://t.db".into()];
+    let stores = databases.into_iter().chain(files.map(|ending| format!("t.{ending}")));
+    for (number, store) in stores.enumerate() {
+        let back = format!(
+            "--table from_mssql --into t{number} --select id,body,price,ratio,paid,day,seen"
+        );
+        dbcopy.run(&format!("{url} {store} --table t --into from_mssql --mode replace")).exits(0);
+        dbcopy.run(&format!("{store} {url} {back}")).exits(0).says("2 rows copied");
+        dbcopy.run(&format!("verify {url} {url} --table t --into t{number}")).exits(0);
+    }
 }
