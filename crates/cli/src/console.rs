@@ -34,6 +34,8 @@ pub struct Console {
     pub progress: bool,
     /// Whether to show rejected rows as they come.
     pub rejects: bool,
+    /// Whether Ctrl-C waits for the batch in flight. A command that writes nothing need not.
+    pub stops_gently: bool,
 }
 
 impl Default for Console {
@@ -45,6 +47,7 @@ impl Default for Console {
             is_terminal,
             progress: true,
             rejects: true,
+            stops_gently: true,
         }
     }
 }
@@ -55,6 +58,9 @@ impl Console {
     pub fn engine(&self) -> Engine {
         let console = self.clone();
         let engine = Engine::new(move |event| console.show(event));
+        if !self.stops_gently {
+            return engine;
+        }
         let (console, to_cancel) = (self.clone(), engine.clone());
         // Without the handler, a signal just ends the process.
         let _ = ctrlc::set_handler(move || {
