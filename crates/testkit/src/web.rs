@@ -14,6 +14,11 @@ pub struct Server {
 impl Server {
     /// Answers each request, which is given whole, as `handle` says.
     pub fn new(mut handle: impl FnMut(&str) -> String + Send + 'static) -> Self {
+        Self::of_bytes(move |request, base| handle(request).replace("{base}", base).into())
+    }
+
+    /// As [`Server::new`], for answers that need not be text. `handle` also gets the server's URL.
+    pub fn of_bytes(mut handle: impl FnMut(&str, &str) -> Vec<u8> + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let requests = Arc::<Mutex<Vec<String>>>::default();
@@ -22,7 +27,7 @@ impl Server {
             for mut stream in listener.incoming().flatten() {
                 let request = read_request(&stream);
                 log.lock().unwrap().push(request.clone());
-                let _ = stream.write_all(handle(&request).replace("{base}", &base).as_bytes());
+                let _ = stream.write_all(&handle(&request, &base));
             }
         });
         Self { url, requests }
