@@ -13,16 +13,16 @@ use serde_json::Value as Json;
 use crate::workspace::root;
 
 /// A plugin, under every name that it has.
-struct Plugin {
-    kind: &'static str,
-    names: Vec<String>,
+pub struct Plugin {
+    pub kind: &'static str,
+    pub names: Vec<String>,
     /// The JSON Schema of its options.
     options: Json,
 }
 
 impl Plugin {
     /// Its description, and the example that ends it.
-    fn text(&self) -> (&str, &str) {
+    pub fn text(&self) -> (&str, &str) {
         let text = self.options["description"].as_str().unwrap_or_default();
         let (prose, example) = text.split_once("```yaml\n").unwrap_or((text, ""));
         (prose.trim_end(), example.trim_end_matches('`'))
@@ -40,7 +40,7 @@ fn sorted(json: impl Into<Json>) -> Json {
     json
 }
 
-fn plugins() -> Vec<Plugin> {
+pub fn plugins() -> Vec<Plugin> {
     let mut plugins: Vec<Plugin> = Vec::new();
     for (kind, name, options) in mig_app::registry().describe(&mut generator()) {
         let options = sorted(options);

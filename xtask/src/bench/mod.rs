@@ -1,6 +1,8 @@
 //! Times the programs beside their limits, in one run on one machine.
 
 mod measure;
+mod parsers;
+mod plugins;
 mod products;
 mod ready_made;
 mod solr;
@@ -11,7 +13,12 @@ use crate::workspace::{cargo, succeed};
 
 type Benchmark = (&'static str, fn(&Args) -> Result<()>);
 
-const BENCHMARKS: &[Benchmark] = &[("products", products::run), ("solr", solr::run)];
+const BENCHMARKS: &[Benchmark] = &[
+    ("products", products::run),
+    ("plugins", plugins::run),
+    ("parsers", parsers::run),
+    ("solr", solr::run),
+];
 
 #[derive(clap::Args)]
 pub struct Args {
