@@ -1,6 +1,7 @@
 //! The built programs against real servers. Run them with `cargo xtask e2e`.
 
 mod commands;
+mod dbcopy;
 mod file_plugins;
 mod mongo;
 mod mssql;

@@ -67,6 +67,14 @@ pub fn registry() -> mig_core::Registry {
         Arc::new(mig_driver_mysql::MySql),
         #[cfg(feature = "mssql")]
         Arc::new(mig_driver_mssql::SqlServer),
+        #[cfg(feature = "postgres")]
+        Arc::new(mig_driver_postgres::Postgres),
+    ]));
+    registry.provide(mig_sql::Openers(vec![
+        #[cfg(feature = "mongodb")]
+        mig_driver_mongodb::open,
+        #[cfg(feature = "files")]
+        mig_driver_file::open,
     ]));
     registry
 }

@@ -62,9 +62,13 @@ impl Project {
             );
         }
         registry.provide(mig_source_url::Reread(settings.reread));
-        registry.provide(Connections { drivers: registry.service(), urls: settings.connection });
         let url = settings.db.unwrap_or_else(|| sqlite_url(&folder.join("mig.sqlite")));
         let database = registry.service::<Drivers>().require(&url)?;
+        registry.provide(Connections {
+            drivers: registry.service(),
+            urls: settings.connection,
+            db: url,
+        });
         let ids = definitions.keys().cloned().collect();
         scripts::register(
             &folder.join("plugins"),

@@ -1,11 +1,10 @@
 //! From options to one task for each table. Nothing is written here.
 
-use std::sync::Arc;
-
 use mig_core::{Error, Result, Text, Type};
-use mig_sql::{Endpoint, ForeignKey, Index, Load, Mode, Scan, Table, TableName};
+use mig_sql::{Load, Mode, Scan, Table, TableName};
 use xxhash_rust::xxh3::xxh3_128;
 
+use crate::keys::bring_keys;
 use crate::names::Naming;
 use crate::{Copier, Tables, shape};
 
@@ -208,52 +207,6 @@ impl Copier {
         Ok(sure)
     }
 
-    /// The key is `--key`, else the source's primary key, else the target's.
-    fn settle_key(&self, task: &mut Task) -> Result<()> {
-        let (options, table) = (&self.options, &task.load.table);
-        let named = |name: &String| {
-            let by_source_name =
-                task.scan.table.names().position(|it| it == name).map(|at| &table.columns[at]);
-            Ok(table
-                .column(name)
-                .or(by_source_name)
-                .map_or_else(|| table.require(name), Ok)?
-                .name
-                .clone())
-        };
-        let mut key: Vec<Text> = options.key.iter().map(named).collect::<Result<_>>()?;
-        if key.is_empty() {
-            key = renamed(task, &task.from.primary_key).unwrap_or_default();
-        }
-        task.load.table.primary_key = key.clone();
-        let upserts = options.mode == Mode::Upsert;
-        if self.target.dialect().is_some()
-            && (upserts || key.is_empty())
-            && let Some(existing) = self.target.describe(&task.load.table.name)?
-        {
-            let own_name = |name: &Text| Some(task.load.table.column(name)?.name.clone());
-            let theirs: Option<Vec<_>> = existing.primary_key.iter().map(own_name).collect();
-            if options.key.is_empty() && !existing.is_unique(&key) {
-                key = theirs.filter(|theirs| !theirs.is_empty()).unwrap_or(key);
-            }
-            if upserts && !key.is_empty() && !existing.is_unique(&key) {
-                self.warn(format!(
-                    "`{}` has no unique index on the key, so each batch reads all of it",
-                    task.name
-                ));
-            }
-        }
-        if upserts && key.is_empty() {
-            let error = Error::config(format!("`{}` has no key to merge by", task.name));
-            return Err(error.with_hint("name its columns with --key"));
-        }
-        task.load.key = key;
-        let in_source: Vec<_> =
-            task.key_indexes().iter().map(|&at| &task.scan.table.columns[at].name).collect();
-        task.load.key_is_unique = task.from.is_unique(&in_source) && options.types.is_empty();
-        Ok(())
-    }
-
     /// Stands for the options that decide which rows go where.
     pub(crate) fn fingerprint(&self, from: &TableName, into: &TableName, purpose: &str) -> String {
         let options = &self.options;
@@ -270,70 +223,4 @@ impl Copier {
         let all = serde_json::json!([places, query, choices, types, purpose]);
         format!("{:032x}", xxh3_128(all.to_string().as_bytes()))
     }
-}
-
-/// The target's names for these source columns, if all of them are copied.
-fn renamed(task: &Task, columns: &[Text]) -> Option<Vec<Text>> {
-    let rename = |name: &Text| {
-        let own = &task.scan.table.column(name)?.name;
-        Some(
-            task.load.table.columns[task.scan.table.names().position(|it| it == own)?].name.clone(),
-        )
-    };
-    columns.iter().map(rename).collect()
-}
-
-/// Gives each new table its source's indexes, and its foreign keys to tables that are copied too.
-fn bring_keys(naming: &mut Naming<'_>, tasks: &mut [Task], target: &dyn Endpoint) {
-    let companions: Arc<[TableName]> =
-        tasks.iter().map(|task| task.load.table.name.clone()).collect();
-    for at in 0..tasks.len() {
-        let (task, into) = (&tasks[at], &companions[at]);
-        let (mut indexes, mut keys, mut left) = (Vec::new(), Vec::new(), Vec::new());
-        for index in &task.from.indexes {
-            match renamed(task, &index.columns) {
-                Some(columns) => indexes.push(Index {
-                    name: naming.part_of(into, &index.name),
-                    columns,
-                    ..*index
-                }),
-                None => left.push(format!("index `{}`", index.name)),
-            }
-        }
-        for key in &task.from.foreign_keys {
-            let Some(mut brought) =
-                foreign_key(task, key, tasks).filter(|_| target.dialect().is_some())
-            else {
-                left.push(format!("foreign key to `{}`", key.parent));
-                continue;
-            };
-            let lacks = |action: &&Text| {
-                target.dialect().is_some_and(|it| it.referential_action(action).is_none())
-            };
-            let lacking = [&key.on_delete, &key.on_update].into_iter().filter(lacks);
-            left.extend(
-                lacking.map(|action| format!("the action {action} of its key to `{}`", key.parent)),
-            );
-            brought.name = key.name.as_ref().map(|name| naming.part_of(into, name));
-            keys.push(brought);
-        }
-        let task = &mut tasks[at];
-        (task.load.table.indexes, task.load.table.foreign_keys) = (indexes, keys);
-        task.load.companions = companions.clone();
-        task.left_behind.extend(left);
-    }
-}
-
-fn foreign_key(task: &Task, key: &ForeignKey, tasks: &[Task]) -> Option<ForeignKey> {
-    let alike = |it: &&Task| {
-        it.from.name.schema == key.parent.schema
-            && it.from.name.name.eq_ignore_ascii_case(&key.parent.name)
-    };
-    let parent = tasks.iter().find(alike)?;
-    Some(ForeignKey {
-        columns: renamed(task, &key.columns)?,
-        parent: parent.load.table.name.clone(),
-        parent_columns: renamed(parent, &key.parent_columns)?,
-        ..key.clone()
-    })
 }

@@ -6,6 +6,7 @@ use mig_core::{Ending, Error, ErrorKind, Job, Result};
 use mig_engine::Rejects;
 use mig_sql::{Access, Mode, Snapshot, Table, TableName};
 
+use crate::keys::parents_first;
 use crate::plan::{Plan, Task};
 use crate::since::Since;
 use crate::table::Setting;
@@ -275,29 +276,4 @@ impl Copier {
             }
         }
     }
-}
-
-/// The tasks in an order that puts each after those it refers to, as far as cycles allow. Each
-/// comes with the places, in that order, of the earlier ones that it shares a key with.
-fn parents_first(tasks: &[Task]) -> Vec<(usize, Vec<usize>)> {
-    let parents = |task: &Task| -> Vec<usize> {
-        let index = |name: &TableName| task.load.companions.iter().position(|it| it == name);
-        task.load.table.foreign_keys.iter().filter_map(|key| index(&key.parent)).collect()
-    };
-    let parents: Vec<_> = tasks.iter().map(parents).collect();
-    let (mut order, mut seen) = (Vec::new(), vec![false; tasks.len()]);
-    let mut stack: Vec<_> = (0..tasks.len()).rev().map(|index| (index, false)).collect();
-    while let Some((index, is_ready)) = stack.pop() {
-        if is_ready {
-            order.push(index);
-        } else if !std::mem::replace(&mut seen[index], true) {
-            stack.push((index, true));
-            stack.extend(parents[index].iter().map(|&parent| (parent, false)));
-        }
-    }
-    let linked = |a: usize, b: usize| parents[a].contains(&b) || parents[b].contains(&a);
-    let with_earlier = |(place, &index): (usize, &usize)| {
-        (index, (0..place).filter(|&it| linked(order[it], index)).collect())
-    };
-    order.iter().enumerate().map(with_earlier).collect()
 }

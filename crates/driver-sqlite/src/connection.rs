@@ -26,6 +26,8 @@ const SETTINGS: &str = "PRAGMA cache_size = -10000; PRAGMA threads = 1; PRAGMA f
 pub(crate) struct SqliteConnection {
     db: rusqlite::Connection,
     locks: Locks,
+    /// Whether this connection made the file, and has not loaded anything yet.
+    is_new: bool,
 }
 
 impl SqliteConnection {
@@ -52,7 +54,7 @@ impl SqliteConnection {
             }
             Ok(db)
         };
-        Ok(Self { db: open().map_err(convert)?, locks: Locks::beside(path) })
+        Ok(Self { db: open().map_err(convert)?, locks: Locks::beside(path), is_new })
     }
 
     /// ` OR ABORT` for a table whose own `ON CONFLICT` clause would drop or replace rows unseen.
@@ -229,6 +231,10 @@ impl Connection for SqliteConnection {
     }
 
     fn set_durable(&mut self, durable: bool) -> Result<()> {
+        if std::mem::take(&mut self.is_new) {
+            // A log would have every page written twice. It stays if someone has opened the file.
+            let _ = self.run_script("PRAGMA journal_mode = DELETE");
+        }
         // Without a write-ahead log, a power cut could then damage the file.
         let mode = (self as &mut dyn Connection).value("PRAGMA journal_mode", &[])?;
         let level = if durable || mode != "wal".into() { "FULL" } else { "NORMAL" };

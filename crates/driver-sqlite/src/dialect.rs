@@ -63,6 +63,11 @@ impl Dialect for SqliteDialect {
         let changed = match &*value {
             Value::Float(number) => number.is_nan(),
             Value::Float32(number) => number.is_nan(),
+            // Spelling these out here takes that work off the one thread that can write.
+            Value::Date(_) | Value::Time(_) | Value::Timestamp(_) | Value::Instant(_) => {
+                *value = Value::Text(compact_str::ToCompactString::to_compact_string(value));
+                false
+            }
             Value::UInt(_) => makes_numbers(column),
             Value::Decimal(number) => !survives_as_number(number) && makes_numbers(column),
             Value::Text(text) | Value::Json(text) if !matches!(column.ty, Type::Text(_)) => {

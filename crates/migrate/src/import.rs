@@ -13,7 +13,7 @@ use crate::batch::{Effects, HighWater, ImportJob, Progress, is_above, running};
 use crate::identify::{Identified, Identify, Key};
 use crate::pace::rows_in_good_time;
 use crate::session::RUNNING;
-use crate::target::open_targets;
+use crate::target::{Target, open_targets};
 use crate::{Changes, Migration, Migrations, Run, Warn};
 
 /// Which rows an import processes.
@@ -172,6 +172,7 @@ impl Writer for Importer {
     fn commit(&mut self) -> Result<()> {
         self.run.link().db.commit()?;
         self.committed = self.progress.clone();
+        self.job.targets.iter().filter_map(Target::store).for_each(|store| store.committed());
         for (action, is_imported) in self.effects.deferred.drain(..) {
             action(is_imported).unwrap_or_else(|error| (self.warn)(&error));
         }
@@ -193,6 +194,9 @@ impl Writer for Importer {
             running(&self.job.targets).0.restore_indexes(db)?;
             // Only after every row was read can none below the new mark still be waiting.
             let read_all = ending == Ending::Complete && self.job.options.only.is_none();
+            for (index, target) in self.job.targets.iter().enumerate() {
+                target.store().map_or(Ok(()), |it| it.finish(db, read_all && index == RUNNING))?;
+            }
             if let Some(high) = self.job.high_water.as_ref().filter(|_| read_all) {
                 claim.state.set_high_water(db, &high.highest)?;
             }

@@ -4,7 +4,7 @@
 //! ```
 //! let mut registry = mig_core::Registry::default();
 //! mig_migrate::register(&mut registry);
-//! assert!(registry.names::<dyn mig_core::Source>().eq(["embedded_data"]));
+//! assert!(registry.names::<dyn mig_core::Source>().eq(["embedded_data", "query", "table"]));
 //! ```
 
 mod batch;
@@ -20,6 +20,7 @@ mod rollback;
 mod run;
 mod session;
 mod survey;
+mod table_source;
 mod target;
 mod tasks;
 mod verify;
@@ -33,7 +34,9 @@ pub use run::Run;
 pub use survey::Survey;
 pub use verify::{Discrepancy, Problem, verify_plan};
 
-/// Adds the source `embedded_data`.
+/// Adds the sources `embedded_data`, `query` and `table`.
 pub fn register(registry: &mut mig_core::Registry) {
     registry.add("embedded_data", embedded_data::build);
+    registry.add("query", table_source::query);
+    registry.add("table", table_source::table);
 }

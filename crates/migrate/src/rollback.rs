@@ -202,7 +202,10 @@ impl Writer for Remover {
         self.run.link().db.rollback()
     }
 
-    fn finish(self: Box<Self>, _: Ending) -> Result<()> {
-        self.run.link().transaction(|db, _| self.map.restore_indexes(db))
+    fn finish(self: Box<Self>, ending: Ending) -> Result<()> {
+        self.run.link().transaction(|db, _| {
+            self.map.restore_indexes(db)?;
+            self.run.store.finish(db, ending == Ending::Complete)
+        })
     }
 }

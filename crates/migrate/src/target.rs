@@ -7,7 +7,7 @@ use mig_core::{ErrorKind, Result, Schema, Text};
 use mig_idmap::IdMap;
 use mig_process::Binding;
 use mig_sql::Connection;
-use mig_store::Saver;
+use mig_store::{Saver, Store};
 
 use crate::{Migration, Migrations, Warn};
 
@@ -38,6 +38,11 @@ impl Target {
             Ok(Self { id: id.clone(), map: IdMap::open(db, id)?, writable: None, looked_up: true })
         };
         ids.into_iter().map(open).collect()
+    }
+
+    /// Its store, if this run may write to it.
+    pub(crate) fn store(&self) -> Option<&dyn Store> {
+        Some(&*self.writable.as_ref()?.as_ref().ok()?.migration.store)
     }
 }
 

@@ -74,6 +74,8 @@ pub struct Connections {
     pub drivers: Arc<Drivers>,
     /// The URL of each, by name.
     pub urls: BTreeMap<String, String>,
+    /// The URL of the database that holds the id maps.
+    pub db: String,
 }
 
 impl Connections {
@@ -82,13 +84,17 @@ impl Connections {
         self.urls.keys().map(String::as_str)
     }
 
-    /// The database called `name`. One that the environment gives has its name in lower case.
+    /// The database called `name`.
     pub fn get(&self, name: &str) -> Result<Database> {
-        let url = self.urls.get(name).or_else(|| self.urls.get(&name.to_lowercase()));
-        self.drivers.require(url.ok_or_else(|| {
+        self.drivers.require(self.location(name)?)
+    }
+
+    /// The location called `name`. One that the environment gives has its name in lower case.
+    pub fn location(&self, name: &str) -> Result<&String> {
+        self.urls.get(name).or_else(|| self.urls.get(&name.to_lowercase())).ok_or_else(|| {
             Error::config(format!("there is no connection `{name}`"))
                 .with_hint(format!("give it with --connection {name}=URL"))
-        })?)
+        })
     }
 }
 

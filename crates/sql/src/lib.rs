@@ -19,6 +19,7 @@ mod endpoint;
 mod generic;
 mod keyed;
 mod load;
+mod named;
 mod runtime;
 
 pub use catalog::{
@@ -32,6 +33,7 @@ pub use endpoint::{
 };
 pub use generic::endpoint;
 pub use load::{Closing, Load, Loader, Mode};
+pub use named::Named;
 #[cfg(feature = "runtime")]
 pub use runtime::runtime;
 pub use runtime::{LOCK_TIMEOUT, keep_alive};

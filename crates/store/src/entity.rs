@@ -112,7 +112,7 @@ impl PlainEntity {
         let table = table(db, &names)?.project(&names)?;
         let shape = Shape { table, keys: 1, overwritten: overwritten.collect() }.into();
         let feeds = names.iter().map(feed).collect();
-        Ok(KeyedTable { shape, feeds, numbered: Some(0), keeps_id: true })
+        Ok(KeyedTable { shape, feeds, numbered: Some(0), keeps_id: true, remote: None })
     }
 
     fn ensure_table(&self, db: &mut dyn Connection, names: &[&str]) -> Result<Table> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use mig_core::{Error, Result, Value};
 use mig_sql::Connection;
 
+use crate::remote::Remote;
 use crate::shape::key_text;
 use crate::{Pending, Role, Saved, Saver, Shape};
 
@@ -24,6 +25,8 @@ pub(crate) struct KeyedTable {
     pub numbered: Option<usize>,
     /// Whether a row keeps the id that it has even if its properties now give another.
     pub keeps_id: bool,
+    /// Where the table is, if not beside the id map.
+    pub remote: Option<Arc<Remote>>,
 }
 
 impl KeyedTable {
@@ -39,13 +42,17 @@ impl KeyedTable {
     fn settle_key(&self, db: &dyn Connection, row: &mut [Value], previous: &[Value]) -> Result<()> {
         let Shape { table, keys, .. } = &*self.shape;
         let mut previous = previous.to_vec();
-        db.dialect().fit_row(&mut previous, &table.columns)?;
+        let fit_row = |values: &mut [Value]| match &self.remote {
+            Some(remote) => remote.fit_row(values),
+            None => db.dialect().fit_row(values, &table.columns),
+        };
+        fit_row(&mut previous)?;
         for (index, old) in previous.iter().enumerate() {
             if self.keeps_id || (row[index].is_null() && self.numbered == Some(index)) {
                 row[index] = old.clone();
             }
         }
-        db.dialect().fit_row(row, &table.columns)?;
+        fit_row(row)?;
         for (index, (value, column)) in row.iter().zip(&table.columns).enumerate() {
             let needed = index < *keys || (column.required && column.default.is_none());
             if needed && value.is_null() && self.numbered != Some(index) {
@@ -92,7 +99,11 @@ impl Saver for KeyedTable {
             pending.note_id(&self.shape, row[column].as_int().unwrap_or(0));
         }
         let id = row[..self.shape.keys].to_vec();
-        Ok(Saved { id, ticket: Some(pending.merge(&self.shape, row, is_stub)) })
+        let ticket = match &self.remote {
+            Some(remote) => pending.merge_elsewhere(&(remote.clone() as _), row, is_stub),
+            None => pending.merge(&self.shape, row, is_stub),
+        };
+        Ok(Saved { id, ticket: Some(ticket) })
     }
 }
 

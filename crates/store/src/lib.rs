@@ -12,10 +12,12 @@
 //! ```
 
 mod entity;
+mod export;
 mod inspect;
 mod keyed_table;
 mod null;
 mod pending;
+mod remote;
 mod shape;
 mod table;
 
@@ -71,6 +73,15 @@ pub trait Store: Send + Sync {
 
     /// Deletes the rows with these ids, given part after part. Rows that have gone are no error.
     fn delete(&self, db: &mut dyn Connection, ids: &[Value]) -> Result<()>;
+
+    /// Is told that the id map has committed the rows saved so far.
+    fn committed(&self) {}
+
+    /// Does the closing work of a run, which `is_whole` if it dealt with every row. A transaction
+    /// is open.
+    fn finish(&self, _db: &mut dyn Connection, _is_whole: bool) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl PluginKind for dyn Store {

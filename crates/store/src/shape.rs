@@ -96,7 +96,11 @@ impl Shape {
                 updates.extend(row.iter_mut().map(Value::take));
             }
         }
-        self.insert(db, inserts)?;
+        if !inserts.is_empty() {
+            self.insert(db, inserts)?;
+            // These rows brought their own ids.
+            db.advance_identity(&self.table)?;
+        }
         self.update(db, updates)?;
         Ok(existed)
     }
@@ -119,7 +123,7 @@ pub(crate) fn delete(
 }
 
 /// Fails if deleting these rows would make the database delete others, which may not be ours.
-fn refuse_cascade(
+pub(crate) fn refuse_cascade(
     db: &mut dyn Connection,
     table: &Table,
     key: &Table,

@@ -1,14 +1,17 @@
 //! migrate_plus's `table` destination.
 
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
 use indexmap::IndexMap;
 use mig_core::{Build, Column, Config, Error, Result, Text, Type, Value};
-use mig_sql::Connection;
+use mig_sql::{Access, Connection, Endpoint, Named, Table, TableColumn};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::keyed_table::{Feed, KeyedTable, refuse_twins};
-use crate::{Inspector, Property, Saver, Shape, Store, shape};
+use crate::remote::Remote;
+use crate::{Inspector, Property, Saver, Shape, Store, export, shape};
 
 /// Saves rows to a table that exists, merging on its id fields. A row that was there before the
 /// import is updated, and a rollback keeps it.
@@ -30,7 +33,7 @@ pub struct Options {
     /// The only properties to write, as keys. By default, all are.
     #[serde(default)]
     fields: IndexMap<Text, Value>,
-    /// The Drupal database that holds the table; only `default`, which is `--db`.
+    /// The `--connection` that holds the table: a database, MongoDB or a file. By default, `--db`.
     database_key: Option<Text>,
     /// Has no effect: every write is batched.
     #[serde(rename = "batch_size")]
@@ -50,51 +53,101 @@ struct IdField {
 struct SqlTable {
     options: Options,
     config: Config,
+    /// The store that holds the table, unless that is `--db`.
+    elsewhere: Option<Named>,
+    /// The table there, while a run has it open.
+    remote: Mutex<Option<Arc<Remote>>>,
+}
+
+/// Where the rows are kept.
+enum Home {
+    Db,
+    File(Arc<dyn Endpoint>),
+    Other(Arc<dyn Endpoint>),
 }
 
 pub(crate) fn build(options: Options, build: &mut Build<'_>) -> Result<Box<dyn Store>> {
     if options.id_fields.is_empty() {
         return Err(build.invalid("id_fields", "`id_fields` must name at least one column"));
     }
-    if options.database_key.as_ref().is_some_and(|key| key != "default") {
-        let message = "the table must be in the --db database, so that it commits with the id map";
-        return Err(build.invalid("database_key", message));
+    let named = options.database_key.as_ref().map(|key| Named::new(key, build.registry()));
+    let elsewhere = named.filter(|named| !named.is_default());
+    if elsewhere.is_some() && options.id_fields.values().any(|field| field.use_auto_increment) {
+        return Err(build.invalid("id_fields", "rows can only be numbered in the --db database"));
     }
-    Ok(Box::new(SqlTable { options, config: build.config() }))
+    Ok(Box::new(SqlTable { options, config: build.config(), elsewhere, remote: Mutex::default() }))
 }
 
 impl SqlTable {
-    fn keyed(
+    fn at(&self, option: &'static str) -> impl Fn(Error) -> Error {
+        move |error| error.at(self.config.place_of(option))
+    }
+
+    fn home(&self) -> Result<Home> {
+        let Some(named) = &self.elsewhere else { return Ok(Home::Db) };
+        let store = named.open(Access::Write).map_err(self.at("database_key"))?;
+        Ok(if store.only_table().is_some() { Home::File(store) } else { Home::Other(store) })
+    }
+
+    fn remote(&self) -> MutexGuard<'_, Option<Arc<Remote>>> {
+        self.remote.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn is_wanted(&self, property: &Property) -> bool {
+        let Options { id_fields, fields, .. } = &self.options;
+        let is_key = id_fields.keys().any(|key| key.eq_ignore_ascii_case(&property.name));
+        !is_key && (fields.is_empty() || fields.contains_key(&property.name))
+    }
+
+    /// The table for a store that has no definition of its own.
+    fn implied(&self, name: mig_sql::TableName, properties: &[Property]) -> Table {
+        let ids = self.id_columns().into_iter().map(|column| TableColumn::from(&column).required());
+        let is_kept =
+            |it: &&Property| self.is_wanted(it) && !(it.scratch && it.name.starts_with('_'));
+        let others = properties
+            .iter()
+            .filter(is_kept)
+            .map(|it| TableColumn::new(it.name.clone(), Type::Any));
+        Table::new(name, ids.chain(others).collect())
+            .with_primary_key(self.options.id_fields.keys().cloned())
+    }
+
+    fn mirror(&self) -> mig_sql::TableName {
+        export::mirror(self.options.database_key.as_deref().unwrap_or_default())
+    }
+
+    fn describe(
         &self,
         db: &mut dyn Connection,
+        home: &Home,
         properties: &[Property],
-        warnings: &mut Vec<Error>,
-    ) -> Result<KeyedTable> {
-        let Options { table_name, id_fields, fields, .. } = &self.options;
-        let table = db.require_table(&table_name.as_str().into());
-        let table = table.map_err(|error| error.at(self.config.place_of("table_name")))?;
-        if !db.can_roll_back(&table.name)? {
-            let message =
-                format!("`{table_name}` has no transactions, so it cannot commit with the id map");
-            let hint = "convert it: ALTER TABLE … ENGINE = InnoDB";
-            return Err(Error::config(message)
-                .with_hint(hint)
-                .at(self.config.place_of("table_name")));
+    ) -> Result<Table> {
+        let name = self.options.table_name.as_str();
+        match home {
+            Home::File(file) => {
+                export::ensure(db, file.as_ref(), &self.implied(self.mirror(), properties))
+            }
+            Home::Other(store) if store.dialect().is_none() => {
+                Ok(self.implied(name.into(), properties))
+            }
+            Home::Other(store) => store.require(&store.table_name(name)?),
+            Home::Db => {
+                let table = db.require_table(&name.into())?;
+                let message =
+                    format!("`{name}` has no transactions, so it cannot commit with the id map");
+                let refusal =
+                    Error::config(message).with_hint("convert it: ALTER TABLE … ENGINE = InnoDB");
+                if db.can_roll_back(&table.name)? { Ok(table) } else { Err(refusal) }
+            }
         }
-        let id_place = self.config.place_of("id_fields");
-        let mut names: Vec<_> = id_fields.keys().collect();
-        table.project(&names).map_err(|error| error.at(id_place))?;
-        if !table.is_unique(&names) {
-            let slow = format!(
-                "`{table_name}` has no unique index on these, so each lookup reads all of it"
-            );
-            warnings.push(Error::config(slow).at(id_place));
-        }
-        refuse_twins(properties)?;
-        for Property { name, place, scratch } in properties {
-            let unwanted = !fields.is_empty() && !fields.contains_key(name);
-            let is_key = id_fields.keys().any(|key| key.eq_ignore_ascii_case(name));
-            if is_key || unwanted || (*scratch && table.column(name).is_none()) {
+    }
+
+    /// The key's columns, then those that the properties fill.
+    fn written(&self, table: &Table, properties: &[Property]) -> Result<Table> {
+        let mut names: Vec<_> = self.options.id_fields.keys().collect();
+        let key = table.project(&names).map_err(self.at("id_fields"))?;
+        for Property { name, place, scratch } in properties.iter().filter(|it| self.is_wanted(it)) {
+            if *scratch && table.column(name).is_none() {
                 continue;
             }
             if table.require(name).map_err(|error| error.at(place))?.generated {
@@ -104,25 +157,58 @@ impl SqlTable {
             }
             names.push(name);
         }
-        let feed = |name: &&Text| Feed {
+        Ok(table.project(&names)?.with_primary_key(key.names()))
+    }
+
+    fn keyed(
+        &self,
+        db: &mut dyn Connection,
+        properties: &[Property],
+        warnings: &mut Vec<Error>,
+    ) -> Result<KeyedTable> {
+        let Options { table_name, id_fields, .. } = &self.options;
+        refuse_twins(properties)?;
+        let home = self.home()?;
+        let whole = self.describe(db, &home, properties).map_err(self.at("table_name"))?;
+        let table = self.written(&whole, properties)?;
+        if !whole.is_unique(&table.primary_key) {
+            let slow = format!(
+                "`{table_name}` has no unique index on these, so each lookup reads all of it"
+            );
+            warnings.push(self.at("id_fields")(Error::config(slow)));
+        }
+        let feed = |name: &str| Feed {
             property: properties.iter().position(|it| it.name.eq_ignore_ascii_case(name)),
             fallback: Value::Null,
         };
-        let overwritten = vec![true; names.len()];
+        let (feeds, overwritten) =
+            (table.names().map(feed).collect(), vec![true; table.columns.len()]);
+        let remote = match home {
+            Home::Other(store) => Some(self.open_remote(store, table.clone())?),
+            Home::Db | Home::File(_) => None,
+        };
         Ok(KeyedTable {
-            shape: Shape { table: table.project(&names)?, keys: id_fields.len(), overwritten }
-                .into(),
-            feeds: names.iter().map(feed).collect(),
+            shape: Shape { table, keys: id_fields.len(), overwritten }.into(),
+            feeds,
             numbered: id_fields.values().position(|field| field.use_auto_increment),
             keeps_id: false,
+            remote,
         })
+    }
+
+    fn open_remote(&self, store: Arc<dyn Endpoint>, table: Table) -> Result<Arc<Remote>> {
+        // An earlier run may have left it open, and with it the table's lock.
+        self.remote().take().map_or(Ok(()), |earlier| earlier.finish(false))?;
+        Ok(self.remote().insert(Remote::open(store, table)?.into()).clone())
     }
 }
 
 impl Store for SqlTable {
     fn identity(&self) -> String {
         let key: Vec<_> = self.options.id_fields.keys().map(Text::as_str).collect();
-        format!("the table `{}` by {}", self.options.table_name, key.join(", "))
+        let elsewhere = self.options.database_key.as_ref().filter(|_| self.elsewhere.is_some());
+        let store = elsewhere.map(|key| format!(" of `{key}`")).unwrap_or_default();
+        format!("the table `{}`{store} by {}", self.options.table_name, key.join(", "))
     }
 
     fn id_columns(&self) -> Vec<Column> {
@@ -147,13 +233,48 @@ impl Store for SqlTable {
         db: &mut dyn Connection,
         properties: &[Property],
     ) -> Result<Option<Box<dyn Inspector>>> {
+        if self.elsewhere.is_some() {
+            return Err(Error::config(format!(
+                "rows cannot be read back from {}",
+                self.identity()
+            )));
+        }
         Ok(Some(Box::new(self.keyed(db, properties, &mut Vec::new())?)))
     }
 
     fn delete(&self, db: &mut dyn Connection, ids: &[Value]) -> Result<()> {
-        let Some(table) = db.describe(&self.options.table_name.as_str().into())? else {
-            return Ok(());
+        if let Some(remote) = &*self.remote() {
+            return remote.delete(ids);
+        }
+        let name = match self.home()? {
+            Home::Db => self.options.table_name.as_str().into(),
+            Home::File(_) => self.mirror(),
+            Home::Other(store)
+                if store.place(&store.table_name(&self.options.table_name)?)?.is_none() =>
+            {
+                return Ok(());
+            }
+            Home::Other(store) => {
+                let key =
+                    self.written(&self.describe(db, &Home::Other(store.clone()), &[])?, &[])?;
+                return self.open_remote(store, key)?.delete(ids);
+            }
         };
+        let Some(table) = db.describe(&name)? else { return Ok(()) };
         shape::delete(db, &table, &table.project(self.options.id_fields.keys())?, ids)
+    }
+
+    fn committed(&self) {
+        self.remote().iter().for_each(|remote| remote.committed());
+    }
+
+    fn finish(&self, db: &mut dyn Connection, is_whole: bool) -> Result<()> {
+        if let Some(remote) = self.remote().take() {
+            return remote.finish(is_whole);
+        }
+        match self.home()? {
+            Home::File(file) => export::write(db, file.as_ref(), &self.mirror()),
+            Home::Db | Home::Other(_) => Ok(()),
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! Times the programs beside their limits, in one run on one machine.
 
+mod dbcopy;
 mod measure;
 mod parsers;
 mod plugins;
@@ -17,6 +18,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("products", products::run),
     ("plugins", plugins::run),
     ("parsers", parsers::run),
+    ("dbcopy", dbcopy::run),
     ("solr", solr::run),
 ];
 

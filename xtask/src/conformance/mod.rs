@@ -4,6 +4,7 @@
 //! a case that never passed is only counted.
 
 mod drupal;
+mod fidelity;
 mod solr;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -21,6 +22,7 @@ type Suite = (&'static str, fn() -> Result<Results>);
 const SUITES: &[Suite] = &[
     ("drupal-vectors", drupal::vectors),
     ("drupal-scenarios", drupal::scenarios),
+    ("fidelity", fidelity::cases),
     ("solr-traps", solr::traps),
 ];
 

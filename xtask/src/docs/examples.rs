@@ -109,6 +109,8 @@ fn run(example: &str) -> Result<()> {
         ensure!(errors.is_empty(), "{errors:?}");
         return Ok(());
     }
+    let database = Connection::open(folder.path().join("mig.sqlite"))?;
+    database.execute_batch(given["setup"].as_str().unwrap_or_default())?;
     let output = match given["query"].as_str() {
         None => preview(
             &project,
@@ -116,8 +118,6 @@ fn run(example: &str) -> Result<()> {
             given.get("process").is_some(),
         )?,
         Some(query) => {
-            let database = Connection::open(folder.path().join("mig.sqlite"))?;
-            database.execute_batch(given["setup"].as_str().unwrap_or_default())?;
             project.import(&Selection::all(), &ImportRequest::default(), |_| {})?;
             select(&database, query)?
         }

@@ -53,7 +53,9 @@ pub(super) fn open(store: &Arc<Store>, load: &Load) -> Result<SqlLoader> {
     let receiving = existing.as_ref().map(|table| design::receiving(load, table)).transpose()?;
 
     let is_own = left.first().is_some_and(|entry| entry.fingerprint == load.fingerprint);
-    let made = existing.is_none() || (was_made && is_own);
+    // A load that fills the table afresh also owes it the keys that an interrupted one put off.
+    let refills = matches!(load.mode, Mode::Create | Mode::Truncate);
+    let made = existing.is_none() || (was_made && (is_own || refills));
     let fresh = Entry { fingerprint: load.fingerprint.clone(), made, ..Entry::default() };
     let resumes = earlier == Earlier::Resume;
     let keeps_track = !load.fingerprint.is_empty() && load.mode != Mode::Truncate && can_roll_back;

@@ -14,13 +14,14 @@ use anyhow::{Context, Result};
 pub use mariadb::{MARIADB, MARIADB_TLS};
 pub use mongodb::{MONGODB, MONGODB_TLS};
 pub use mssql::SQL_SERVER;
-pub use postgres::POSTGRES;
+pub use postgres::{POSTGRES, POSTGRES_TLS};
 pub use process::Home;
 pub use solr::{SOLR_CLOUD, SOLR_SECURED, SOLR_STANDALONE};
 
 /// Every server that the end-to-end tests use.
 pub const ALL: &[&Server] = &[
     &POSTGRES,
+    &POSTGRES_TLS,
     &MARIADB,
     &MARIADB_TLS,
     &MONGODB,
