@@ -30,6 +30,9 @@ impl Record<'_> {
 
 const PYTHON: &str = "this is Python's str(dict), not JSON";
 
+/// Enough of a file to tell its form.
+const OPENING_BYTES: usize = 1024;
+
 /// A cursor in a file of documents.
 pub(crate) struct Records {
     form: Form,
@@ -56,7 +59,7 @@ impl Records {
     pub fn open(path: &Path) -> Result<Self> {
         let open = || mig_fetch_file::open(path);
         let mut window = Window::new(open()?, UTF_8);
-        window.grow()?;
+        while window.text().len() < OPENING_BYTES && window.grow()? {}
         let (start, fetched) = (window.text().trim_start(), open()?);
         if is_python(start) {
             let hint = "write each document with json.dumps, or dump the collection with solrcp";
