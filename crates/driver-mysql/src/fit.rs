@@ -69,6 +69,7 @@ fn check(flavor: Flavor, value: &mut Value, declared: Declaration<'_>) -> Checke
         Value::Instant(instant) => reading(instant.to_utc().ok_or("is out of range")?),
         Value::Interval(length) if declared.name == "time" => time(*length, declared),
         Value::Json(json) if flavor == Flavor::MySql && declared.name == "json" => {
+            require(!mig_sql::repeats_a_key(json), "has a key twice")?;
             binary_json(json, 0)
         }
         _ => Ok(()),

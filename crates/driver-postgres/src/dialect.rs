@@ -55,6 +55,12 @@ impl Dialect for PostgresDialect {
             Value::Interval(interval) if !keeps_interval(interval, column) => {
                 Err(rounded(value, column))
             }
+            Value::Json(json) if declaration(column) == "jsonb" && mig_sql::repeats_a_key(json) => {
+                Err(Error::row(format!(
+                    "{} has a key twice, and jsonb would keep only one",
+                    value.brief()
+                )))
+            }
             Value::Decimal(_) if !keeps_tens(value, column) => Err(rounded(value, column)),
             _ => Ok(()),
         }

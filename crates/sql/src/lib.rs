@@ -17,6 +17,7 @@ mod ddl;
 mod dialect;
 mod endpoint;
 mod generic;
+mod json;
 mod keyed;
 mod load;
 mod named;
@@ -32,6 +33,7 @@ pub use endpoint::{
     Design, Endpoint, KeyRange, Opener, Openers, Scan, Snapshot, is_outgrown, outgrown,
 };
 pub use generic::endpoint;
+pub use json::repeats_a_key;
 pub use load::{Closing, Load, Loader, Mode};
 pub use named::Named;
 #[cfg(feature = "runtime")]
