@@ -1,0 +1,14 @@
+//! What the `solrcp` program says when there is no Solr to copy from.
+
+use mig_testkit::Sandbox;
+use mig_testkit::web::{Server, answer};
+
+#[test]
+fn a_refused_login_writes_no_file_and_shows_no_password() {
+    let server = Server::new(|_| answer(401, "", ""));
+    let source = server.url.replace("://", "://ann:hunter2@") + "/solr/books";
+    let folder = Sandbox::new(env!("CARGO_BIN_EXE_solrcp"));
+    let ran = folder.run(&format!("{source} books.jsonl")).never_says("hunter2").says("401");
+    assert_ne!(ran.code, Some(0));
+    assert!(!folder.path().join("books.jsonl").exists());
+}
