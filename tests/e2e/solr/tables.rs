@@ -36,5 +36,5 @@ fn dbcopy_indexes_a_table_in_one_command_and_reads_it_back() {
     run.run(&format!("news.csv {index} --mode upsert --key nr")).exits(0);
     run.run(&format!("{index} out.csv --select nr,zip,name --where nr:2")).exits(0);
     let read = std::fs::read_to_string(run.path().join("out.csv")).unwrap();
-    assert_eq!(read.lines().collect::<Vec<_>>(), ["nr,zip,name", "2,01000,Bo's"]);
+    assert_eq!(read.lines().collect::<Vec<_>>(), ["nr,zip,name", r#"2,"01000",Bo's"#]);
 }
