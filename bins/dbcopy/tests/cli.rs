@@ -5,7 +5,7 @@ use mig_testkit::Sandbox;
 #[test]
 fn a_file_survives_a_trip_through_sqlite() {
     let folder = Sandbox::new(env!("CARGO_BIN_EXE_dbcopy"));
-    let rows = "id,zip,note\n1,\"00501\",\"\"\n2,N1 9GU,\n3,1000 AB,\"a,b\"\n";
+    let rows = "id,zip,note\n1,\"00501\",\"\"\n2,N1 9GU,\n3,K1A 0B1,\"a,b\"\n";
     folder.write("in.csv", rows).run("in.csv sqlite://t.db --table t --verify").exits(0);
     folder.run("in.csv sqlite://t.db --table t").exits(2);
     folder.run("sqlite://t.db out.csv --table t").exits(0);
