@@ -42,5 +42,5 @@ pub use query::parse_query;
 pub use replace::{Matching, Replacer};
 pub use serialize::{serialize, serialize_into, serialize_texts};
 pub use transliterate::transliterate;
-pub use unserialize::unserialize;
+pub use unserialize::{unserialize, unserialize_objects};
 pub use url::{Url, raw_url_encode};

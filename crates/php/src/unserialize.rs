@@ -1,6 +1,6 @@
 //! Reads PHP's `serialize()` format.
 
-use mig_core::{Error, Map, Result, Value};
+use mig_core::{Error, Map, Result, Text, Value};
 
 use crate::array::{from_map, to_key};
 use crate::from_bytes;
@@ -9,7 +9,17 @@ const MAX_DEPTH: usize = 128;
 
 /// PHP's `unserialize()`, for scalars and arrays. A string that is not UTF-8 becomes bytes.
 pub fn unserialize(input: &[u8]) -> Result<Value> {
-    let mut reader = Reader { rest: input, unsupported: false };
+    read_whole(input, false)
+}
+
+/// As [`unserialize`], but an object becomes the map of its properties, whatever their visibility.
+/// A reference to an earlier value, which may form a cycle, becomes null.
+pub fn unserialize_objects(input: &[u8]) -> Result<Value> {
+    read_whole(input, true)
+}
+
+fn read_whole(input: &[u8], takes_objects: bool) -> Result<Value> {
+    let mut reader = Reader { rest: input, takes_objects, unsupported: false };
     reader.value(0).filter(|_| reader.rest.is_empty()).ok_or_else(|| {
         let offset = input.len() - reader.rest.len();
         Error::row(format!("the serialized PHP value cannot be read at byte {offset}"))
@@ -18,7 +28,7 @@ pub fn unserialize(input: &[u8]) -> Result<Value> {
 
 /// As the PHP function answers: false for damaged input, and whatever follows the value is ignored.
 pub(crate) fn unserialize_or_false(input: &[u8]) -> Result<Value> {
-    let mut reader = Reader { rest: input, unsupported: false };
+    let mut reader = Reader { rest: input, takes_objects: false, unsupported: false };
     match reader.value(0) {
         None if reader.unsupported => Err(Error::row(format!(
             "the value holds an object, a reference or more than {MAX_DEPTH} levels of arrays"
@@ -29,6 +39,7 @@ pub(crate) fn unserialize_or_false(input: &[u8]) -> Result<Value> {
 
 struct Reader<'a> {
     rest: &'a [u8],
+    takes_objects: bool,
     /// Whether it stopped at something that PHP can read.
     unsupported: bool,
 }
@@ -40,29 +51,39 @@ impl<'a> Reader<'a> {
             b"b:" => Value::Bool(self.number::<u8>(b';')? != 0),
             b"i:" => Value::Int(self.number(b';')?),
             b"d:" => Value::Float(self.number(b';')?),
-            b"s:" => {
-                let length = self.number(b':')?;
-                self.expect(b"\"")?;
-                let bytes = self.take(length)?;
-                self.expect(b"\";")?;
-                from_bytes(bytes)
+            b"s:" => from_bytes(self.quoted(b"\";")?),
+            b"a:" if depth < MAX_DEPTH => from_map(self.entries(depth)?),
+            b"O:" if self.takes_objects && depth < MAX_DEPTH => {
+                self.quoted(b"\":")?;
+                // The name of a property that is not public follows its scope and a NUL.
+                let bare =
+                    |(name, value): (Text, _)| Some((name.rsplit('\0').next()?.into(), value));
+                self.entries(depth)?.into_iter().map(bare).collect::<Option<Map>>()?.into()
             }
-            b"a:" if depth < MAX_DEPTH => {
-                let length: usize = self.number(b':')?;
-                self.expect(b"{")?;
-                let mut map = Map::default();
-                for _ in 0..length {
-                    let key = to_key(&self.value(MAX_DEPTH)?).ok()?;
-                    map.insert(key, self.value(depth + 1)?);
-                }
-                self.expect(b"}")?;
-                from_map(map)
-            }
+            b"r:" | b"R:" if self.takes_objects => self.number::<u32>(b';').map(|_| Value::Null)?,
             tag => {
                 self.unsupported = matches!(tag, [b'a' | b'C' | b'E' | b'O' | b'R' | b'r', b':']);
                 return None;
             }
         })
+    }
+
+    fn quoted(&mut self, end: &[u8]) -> Option<&'a [u8]> {
+        let length = self.number(b':')?;
+        self.expect(b"\"")?;
+        let bytes = self.take(length)?;
+        self.expect(end).map(|()| bytes)
+    }
+
+    fn entries(&mut self, depth: usize) -> Option<Map> {
+        let length: usize = self.number(b':')?;
+        self.expect(b"{")?;
+        let mut map = Map::default();
+        for _ in 0..length {
+            let key = to_key(&self.value(MAX_DEPTH)?).ok()?;
+            map.insert(key, self.value(depth + 1)?);
+        }
+        self.expect(b"}").map(|()| map)
     }
 
     fn take(&mut self, length: usize) -> Option<&'a [u8]> {
@@ -101,6 +122,16 @@ mod tests {
                 from_map(entries.into_iter().map(|(key, item)| (key.into(), item)).collect())
             })
         })
+    }
+
+    #[test]
+    fn objects_are_read_only_when_asked_for() {
+        let stored = b"O:1:\"A\":3:{s:1:\"a\";i:1;s:4:\"\0*\0b\";r:1;s:4:\"\0A\0c\";b:1;}";
+        assert_eq!(
+            unserialize_objects(stored).unwrap().to_string(),
+            r#"{"a":1,"b":null,"c":true}"#
+        );
+        assert!(unserialize(stored).is_err());
     }
 
     proptest! {
