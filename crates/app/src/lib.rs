@@ -59,6 +59,7 @@ pub fn registry() -> mig_core::Registry {
     mig_process_files::register(&mut registry);
     #[cfg(feature = "solr")]
     mig_solr_tables::register(&mut registry);
+    mig_source_drupal7::register(&mut registry);
     mig_source_url::register(&mut registry);
     mig_store::register(&mut registry);
     registry.provide(mig_sql::Drivers(vec![

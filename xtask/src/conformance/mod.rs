@@ -4,6 +4,7 @@
 //! a case that never passed is only counted.
 
 mod drupal;
+mod drupal7;
 mod fidelity;
 mod solr;
 
@@ -22,6 +23,7 @@ type Suite = (&'static str, fn() -> Result<Results>);
 const SUITES: &[Suite] = &[
     ("drupal-vectors", drupal::vectors),
     ("drupal-scenarios", drupal::scenarios),
+    ("drupal7-sources", drupal7::sources),
     ("fidelity", fidelity::cases),
     ("solr-traps", solr::traps),
 ];

@@ -13,8 +13,8 @@ const DRUPAL: &[(&str, &str, &str)] = &[
         SOURCE,
         OLD_SOURCE,
         "action aggregator_feed aggregator_item block book contact_category \
-        contact_settings extension language md_empty menu menu_link profile_field \
-        tracker_node tracker_user user_picture_instance variable variable_multirow node_counter",
+        contact_settings extension language md_empty profile_field \
+        tracker_node tracker_user user_picture_instance variable_multirow node_counter",
     ),
     (SOURCE, UPGRADE, "empty"),
     (SOURCE, NEEDS_SITE, "config_entity content_entity d8_config"),
