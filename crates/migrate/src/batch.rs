@@ -175,11 +175,18 @@ impl ImportJob {
         session.purpose = Purpose::Import;
         let (mut written, mut values) = (Written::default(), Vec::new());
         written.tally.unchanged = unchanged;
+        let (first_action, mut acting) = (effects.deferred.len(), Vec::new());
         for index in due {
             let status =
                 self.import_row(&mut session, index, rows.get(index), &mut values, &mut written)?;
             let is_imported = status == RowStatus::Imported;
+            acting.extend(session.deferred.iter().map(|_| index));
             effects.deferred.extend(session.deferred.drain(..).map(|action| (action, is_imported)));
+        }
+        for (slot, cause) in session.refusals()? {
+            written.fail(self.fail(&mut session, rows.get(slot), cause));
+            let actions = effects.deferred[first_action..].iter_mut().zip(&acting);
+            actions.for_each(|((_, is_imported), row)| *is_imported &= *row != slot);
         }
         written.tally += session.flush()?;
         Ok(written)
@@ -196,8 +203,8 @@ impl ImportJob {
         let (at, identified) = (At { target: RUNNING, slot }, Identified::new(row));
         session.processing.push(at);
         let processed = self.migration.process(&self.binding, identified.values, session, values);
-        let saver = &*running(&self.targets).1.saver;
-        let status = match processed.and_then(|()| Ok(session.save(at, saver, values, false)?)) {
+        let (_, writable) = running(&self.targets);
+        let status = match processed.and_then(|()| Ok(session.save(at, writable, values, false)?)) {
             Ok(()) | Err(Halt::Stop) => RowStatus::Imported,
             Err(Halt::Skip(why)) => {
                 if let Some(why) = why {

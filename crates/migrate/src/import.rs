@@ -11,7 +11,7 @@ use mig_sql::Connection;
 
 use crate::batch::{Effects, HighWater, ImportJob, Progress, is_above, running};
 use crate::identify::{Identified, Identify, Key};
-use crate::pace::rows_in_good_time;
+use crate::pace::{FEW_ROWS, rows_in_good_time};
 use crate::session::RUNNING;
 use crate::target::{Target, open_targets};
 use crate::{Changes, Migration, Migrations, Run, Warn};
@@ -80,6 +80,11 @@ impl Destination for Import {
         let Self { run, migration, others, options, warn } = *self;
         let schema = Identified::source_schema(schema);
         let (key, binding) = (Key::new(&migration, &schema)?, migration.bind(&schema, &warn));
+        if let Some(service) = migration.store.service() {
+            let mut warnings = Vec::new();
+            service.check(&migration.properties(), &mut warnings)?;
+            warnings.iter().for_each(&*warn);
+        }
         let (targets, high_water, bulk) = run.link().transaction(|db, claim| {
             let mut high_water = None;
             if let Changes::HighWater(name) = &migration.changes {
@@ -93,13 +98,17 @@ impl Destination for Import {
             if options.update {
                 map.mark_for_update(db, options.only.as_deref())?;
             }
-            let bulk = BulkLoad::start(db, map, targets[RUNNING].looked_up)?;
+            let is_shared = targets[RUNNING].looked_up || targets.iter().any(Target::has_service);
+            let bulk = BulkLoad::start(db, map, is_shared)?;
             Ok((targets, high_water, bulk))
         })?;
         let progress = Progress { processed: 0, bulk };
+        let has_service = targets.iter().any(Target::has_service);
+        run.link().defers_begin = has_service;
+        let pace = if has_service { FEW_ROWS } else { usize::MAX };
         let job = ImportJob { migration, options, targets, binding, key, high_water };
         let (committed, effects) = (progress.clone(), Effects::default());
-        Ok(Box::new(Importer { run, job, progress, committed, effects, pace: usize::MAX, warn }))
+        Ok(Box::new(Importer { run, job, progress, committed, effects, pace, warn }))
     }
 }
 
@@ -170,7 +179,7 @@ impl Writer for Importer {
     }
 
     fn commit(&mut self) -> Result<()> {
-        self.run.link().db.commit()?;
+        self.run.link().commit()?;
         self.committed = self.progress.clone();
         self.job.targets.iter().filter_map(Target::store).for_each(|store| store.committed());
         for (action, is_imported) in self.effects.deferred.drain(..) {

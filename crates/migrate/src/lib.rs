@@ -8,6 +8,7 @@
 //! ```
 
 mod batch;
+mod deliveries;
 mod embedded_data;
 mod identify;
 mod import;

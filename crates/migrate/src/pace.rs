@@ -5,6 +5,9 @@ use std::time::Duration;
 /// About the longest that a transaction should hold its locks, and so delay a stop.
 const LONGEST_TRANSACTION: Duration = Duration::from_secs(2);
 
+/// How many rows to start with when each is a request to a service.
+pub(crate) const FEW_ROWS: usize = 32;
+
 /// How many rows the next transaction can take, once processing `rows` has `taken` this long.
 pub(crate) fn rows_in_good_time(rows: u64, taken: Duration, so_far: usize) -> usize {
     let fitting = (LONGEST_TRANSACTION.div_duration_f64(taken) * rows as f64) as usize;

@@ -11,6 +11,7 @@ use mig_idmap::{IdHash, IdMap, IdSet, MapRow, NewMessage};
 use mig_sql::{Access, Connection, Database};
 
 use crate::Run;
+use crate::pace::FEW_ROWS;
 
 const PAGE_ROWS: u64 = 10_000;
 
@@ -49,6 +50,9 @@ impl Run {
     pub fn removal_plan(&self, removal: Removal) -> Result<Plan> {
         let mut plan = Plan::new(&*self.id);
         let everything = removal.only.is_none() && removal.keep.is_none();
+        if let Some(service) = self.store.service().filter(|_| everything) {
+            service.delete_unrecorded(&mut *self.link().db, &self.id)?;
+        }
         let opened = self.link().transaction(|db, _| {
             let Some(map) = IdMap::open(db, &self.id)? else { return Ok(None) };
             let counts = map.counts(db)?;
@@ -144,6 +148,12 @@ impl Destination for Remover {
 
 impl Remover {
     fn remove(&self, db: &mut dyn Connection, locators: &[Value]) -> Result<()> {
+        let ids = self.unmap(db, locators)?;
+        self.run.store.delete(db, &ids)
+    }
+
+    /// Deletes map rows, and gives the destination ids that must go with them.
+    fn unmap(&self, db: &mut dyn Connection, locators: &[Value]) -> Result<Vec<Value>> {
         let rows = self.map.fetch_at(db, locators)?;
         self.map.delete(db, &rows)?;
         let ours = rows.into_iter().map(|row| row.entry).filter(|entry| !entry.preserve);
@@ -152,7 +162,7 @@ impl Remover {
         if self.may_share {
             self.hand_over(db, &mut ids)?;
         }
-        self.run.store.delete(db, &ids.concat())
+        Ok(ids.concat())
     }
 
     /// Takes out the ids that another source row still maps to, which owns them from now on.
@@ -169,6 +179,15 @@ impl Remover {
 }
 
 impl Writer for Remover {
+    fn prepare(&mut self, rows: Rows<'_>) -> Result<usize> {
+        let Some(service) = self.run.store.service() else { return Ok(rows.len()) };
+        let (rows, mut link) = (rows.slice(0..rows.len().min(FEW_ROWS)), self.run.link());
+        // A trial tells which ids will go.
+        let ids = link.begin().and_then(|()| self.unmap(&mut *link.db, rows.values()));
+        link.db.rollback()?;
+        service.delete_ahead(&mut *link.db, &ids?).map(|()| rows.len())
+    }
+
     fn begin(&mut self) -> Result<()> {
         self.run.link().begin()
     }

@@ -12,13 +12,21 @@ pub(crate) struct Link {
     pub claim: Claim,
     /// Whether the open transaction holds work that a failed write must not take with it.
     has_written: bool,
+    /// Whether each attempt begins a transaction itself, once it is done with a service, and has
+    /// it committed at once.
+    pub defers_begin: bool,
 }
 
 impl Link {
     pub(crate) fn begin(&mut self) -> Result<()> {
         self.has_written = false;
         self.db.begin()?;
-        self.claim.check(&mut *self.db)
+        self.claim.check(&mut *self.db)?;
+        if self.defers_begin { self.db.commit() } else { Ok(()) }
+    }
+
+    pub(crate) fn commit(&mut self) -> Result<()> {
+        if self.defers_begin { Ok(()) } else { self.db.commit() }
     }
 
     /// Runs `work` in the open transaction, so that nothing of it remains after a `Row` error.
@@ -28,6 +36,13 @@ impl Link {
         &mut self,
         work: impl FnOnce(&mut dyn Connection) -> Result<T>,
     ) -> Result<T> {
+        if self.defers_begin {
+            let db = &mut *self.db;
+            let done = work(db).and_then(|done| self.claim.fence(db).map(|()| done));
+            return done
+                .and_then(|done| db.commit().map(|()| done))
+                .or_else(|error| db.rollback().and(Err(error)));
+        }
         if std::mem::replace(&mut self.has_written, true) {
             return self.db.attempt(|db| work(db));
         }
@@ -67,7 +82,8 @@ impl Run {
     ) -> Result<Self> {
         let mut db = database.connect(Access::Write)?;
         let claim = Claim::take(&mut *db, id, activity, &store.identity())?;
-        let link = Arc::new(Mutex::new(Link { db, claim, has_written: false }));
+        let link =
+            Arc::new(Mutex::new(Link { db, claim, has_written: false, defers_begin: false }));
         Ok(Self { id: id.into(), database: database.clone(), store, link })
     }
 

@@ -9,13 +9,14 @@ use mig_core::{
 use mig_idmap::{IdHash, MapEntry, NewMessage, RowStatus};
 use mig_process::{Binding, Halt};
 use mig_sql::Connection;
-use mig_store::{Pending, Role, Saver, Ticket};
+use mig_store::{Outgoing, Pending, Receipt, Role, Ticket};
 
 use crate::Migration;
+use crate::deliveries::{Deliveries, Sent};
 use crate::identify::{Identified, Key};
 use crate::map_cache::MapCache;
 use crate::map_reader::LateMaps;
-use crate::target::Target;
+use crate::target::{Target, Writable};
 use crate::tasks::{Task, Tasks};
 
 /// How many stubs may wait on each other, as when each stub's pipeline asks for a further one.
@@ -35,6 +36,8 @@ pub(crate) struct At {
 struct Unsettled {
     at: At,
     ticket: Option<Ticket>,
+    /// Whether a service found it there.
+    existed: bool,
     was_saved_before: bool,
     is_stub: bool,
 }
@@ -56,6 +59,7 @@ pub(crate) struct BatchSession<'a> {
     messages: Vec<Vec<NewMessage>>,
     pending: Pending,
     unsettled: Vec<Unsettled>,
+    deliveries: Deliveries,
 }
 
 impl<'a> BatchSession<'a> {
@@ -78,6 +82,7 @@ impl<'a> BatchSession<'a> {
             messages: vec![Vec::new(); targets.len()],
             pending: Pending::new(rows),
             unsettled: Vec::with_capacity(rows),
+            deliveries: Deliveries::default(),
         }
     }
 
@@ -147,7 +152,7 @@ impl<'a> BatchSession<'a> {
     pub(crate) fn save(
         &mut self,
         at: At,
-        saver: &dyn Saver,
+        Writable { migration, saver, .. }: &Writable,
         values: &mut [Value],
         is_stub: bool,
     ) -> Result<()> {
@@ -161,24 +166,75 @@ impl<'a> BatchSession<'a> {
                     matches!(it.status, RowStatus::Imported | RowStatus::NeedsUpdate)
                 }));
         let role = if is_stub { Role::Stub } else { Role::Row(previous) };
-        let saved = saver.save(self.db, &mut self.pending, values, role)?;
-        let status = if is_stub { RowStatus::NeedsUpdate } else { RowStatus::Imported };
-        self.set_status(at, status).destination = saved.id;
-        self.unsettled.push(Unsettled { at, ticket: saved.ticket, was_saved_before, is_stub });
+        let Some(service) = migration.store.service() else {
+            let saved = saver.save(self.db, &mut self.pending, values, role)?;
+            let row =
+                Unsettled { at, ticket: saved.ticket, existed: false, was_saved_before, is_stub };
+            return self.record(row, saved.id);
+        };
+        let (name, properties) = (&map.slots.keys()[at.slot].to_text(), &migration.properties());
+        let row = Outgoing { migration: &migration.id, name, properties, values, role };
+        let (parcel, sent) = (service.pack(self.db, row)?, Sent { at, was_saved_before });
+        if is_stub {
+            return self.receive(sent, (parcel.send)()?, true);
+        }
+        self.await_deliveries(|it| it.is_blocked(&parcel, service.jobs()))?;
+        self.deliveries.send(sent, parcel)
+    }
+
+    fn receive(&mut self, sent: Sent, receipt: Receipt, is_stub: bool) -> Result<()> {
+        let (Sent { at, was_saved_before }, Receipt { id, existed, record }) = (sent, receipt);
+        self.deliveries.records.push(record);
+        self.record(Unsettled { at, ticket: None, existed, was_saved_before, is_stub }, id)
+    }
+
+    fn await_deliveries(&mut self, must_wait: impl Fn(&Deliveries) -> bool) -> Result<()> {
+        while must_wait(&self.deliveries)
+            && let Some((sent, outcome)) = self.deliveries.arrival()
+        {
+            match outcome {
+                Ok(receipt) => self.receive(sent, receipt, false)?,
+                Err(cause) if cause.kind() == ErrorKind::Row => {
+                    self.set_status(sent.at, RowStatus::Failed);
+                    self.deliveries.refused.push((sent.at.slot, cause));
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits for every row that was sent to a service. Gives the slots of those that it refused.
+    pub(crate) fn refusals(&mut self) -> Result<Vec<(usize, Error)>> {
+        self.await_deliveries(|_| true)?;
+        self.deliveries.refused.sort_by_key(|(slot, _)| *slot);
+        Ok(std::mem::take(&mut self.deliveries.refused))
+    }
+
+    fn record(&mut self, row: Unsettled, id: Vec<Value>) -> Result<()> {
+        let at = row.at;
+        let status = if row.is_stub { RowStatus::NeedsUpdate } else { RowStatus::Imported };
+        self.set_status(at, status).destination = id;
+        self.unsettled.push(row);
         if self.targets[at.target].looked_up {
             self.map(at.target).share_with_prefixes(at.slot)?;
         }
         Ok(())
     }
 
-    /// Writes rows, map entries and messages, and counts the source rows that were saved.
+    /// Writes rows, map entries and messages, and counts the source rows that were saved. With a
+    /// service among the targets, the transaction begins only here.
     pub(crate) fn flush(mut self) -> Result<Tally> {
+        if self.targets.iter().any(Target::has_service) {
+            self.db.begin()?;
+            self.deliveries.records.drain(..).try_for_each(|record| record(self.db))?;
+        }
         let existed = std::mem::replace(&mut self.pending, Pending::new(0)).flush(self.db)?;
         let mut tally = Tally::default();
-        for Unsettled { at, ticket, was_saved_before, is_stub } in
+        for Unsettled { at, ticket, existed: was_found, was_saved_before, is_stub } in
             std::mem::take(&mut self.unsettled)
         {
-            let was_there = ticket.is_some_and(|ticket| existed.get(ticket));
+            let was_there = was_found || ticket.is_some_and(|ticket| existed.get(ticket));
             if let Some(entry) = &mut self.map(at.target).slots[at.slot].entry {
                 entry.preserve = was_there && (entry.preserve || !was_saved_before);
             }
@@ -234,7 +290,7 @@ impl<'a> BatchSession<'a> {
         match processed {
             Err(Halt::Skip(why)) => return Ok(Stub::Skipped(why)),
             Err(Halt::Fail(error)) => return Err(error),
-            Ok(()) | Err(Halt::Stop) => self.save(at, &*writable.saver, &mut values, true)?,
+            Ok(()) | Err(Halt::Stop) => self.save(at, writable, &mut values, true)?,
         }
         Ok(Stub::Created(self.set_status(at, RowStatus::NeedsUpdate).destination.clone()))
     }
@@ -249,6 +305,11 @@ impl Session for BatchSession<'_> {
         let Some(target) = self.target(migration) else {
             return self.late_maps.lookup(self.db, migration, source_id);
         };
+        if self.deliveries.any_underway(|at| at.target == target) {
+            let is_whole = source_id.len() == self.map(target).map.source_columns().len();
+            let slot = self.map(target).want_id(source_id)?;
+            self.await_deliveries(|it| it.any_underway(|at| !is_whole || at.slot == slot))?;
+        }
         let Some(map) = &mut self.maps[target] else { return Ok(Lookup::Missing) };
         if self.purpose == Purpose::Rehearsal {
             return map.want_id(source_id).map(|slot| map.answer(slot));

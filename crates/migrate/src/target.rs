@@ -40,6 +40,11 @@ impl Target {
         ids.into_iter().map(open).collect()
     }
 
+    /// Whether this run may send rows to a service for it.
+    pub(crate) fn has_service(&self) -> bool {
+        self.store().is_some_and(|store| store.service().is_some())
+    }
+
     /// Its store, if this run may write to it.
     pub(crate) fn store(&self) -> Option<&dyn Store> {
         Some(&*self.writable.as_ref()?.as_ref().ok()?.migration.store)

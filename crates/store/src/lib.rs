@@ -18,6 +18,7 @@ mod keyed_table;
 mod null;
 mod pending;
 mod remote;
+mod service;
 mod shape;
 mod table;
 
@@ -26,6 +27,7 @@ use mig_sql::Connection;
 
 pub use inspect::{Difference, Expected, Inspector};
 pub use pending::{Elsewhere, Existed, Pending, Ticket};
+pub use service::{Outgoing, Parcel, Receipt, Record, Service};
 pub use shape::Shape;
 
 /// Adds the destinations `entity:*`, `table` and `null`.
@@ -73,6 +75,11 @@ pub trait Store: Send + Sync {
 
     /// Deletes the rows with these ids, given part after part. Rows that have gone are no error.
     fn delete(&self, db: &mut dyn Connection, ids: &[Value]) -> Result<()>;
+
+    /// The service that its rows are sent to, if they do not go to its [`Saver`].
+    fn service(&self) -> Option<&dyn Service> {
+        None
+    }
 
     /// Is told that the id map has committed the rows saved so far.
     fn committed(&self) {}
