@@ -27,6 +27,9 @@ pub struct Options {
     /// The destination database, which also holds the id maps [default: DIR/mig.sqlite]
     #[arg(long, global = true, value_name = "URL", env = "MIG_DB", hide_env_values = true)]
     db: Option<String>,
+    /// The table prefix of the Drupal site to use, if the database holds several
+    #[arg(long, global = true, value_name = "PREFIX")]
+    db_prefix: Option<String>,
     /// What public:// means [default: DIR/files]
     #[arg(long, global = true, value_name = "DIR")]
     files: Option<PathBuf>,
@@ -42,7 +45,7 @@ pub struct Options {
     /// A database that a source names by its key; also MIG_CONNECTION_<NAME>
     #[arg(long, global = true, value_name = "NAME=URL", value_parser = Pair)]
     connection: Vec<(String, String)>,
-    /// PHP's default time zone [default: UTC]
+    /// PHP's default time zone [default: the Drupal site's, else UTC]
     #[arg(long, global = true, value_name = "ZONE")]
     timezone: Option<String>,
     /// Where copies of a migration differ, use the one under this folder
@@ -73,7 +76,7 @@ impl Options {
         if self.json { Format::Json } else { self.format }
     }
 
-    pub fn settings(&self, reread: bool) -> Settings {
+    pub fn settings(&self, command: &Command) -> Settings {
         let from_environment = std::env::vars_os().filter_map(|(name, url)| {
             Some((
                 name.to_str()?.strip_prefix("MIG_CONNECTION_")?.to_lowercase(),
@@ -82,6 +85,7 @@ impl Options {
         });
         Settings {
             db: self.db.clone(),
+            db_prefix: self.db_prefix.clone(),
             files: self.files.clone(),
             stream: self
                 .stream
@@ -95,7 +99,8 @@ impl Options {
             config_dir: self.config_dir.clone(),
             script_seconds: self.script_seconds,
             script_memory: self.script_memory,
-            reread,
+            reread: command.reads_sources_twice(),
+            offline: matches!(command, Command::Check { .. } | Command::Tree(_)),
         }
     }
 }

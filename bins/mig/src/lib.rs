@@ -29,7 +29,7 @@ pub fn main(registry: Registry) -> ExitCode {
     console.progress = !options.no_progress && !matches!(command, Command::Preview(_));
     console.rejects = !matches!(command, Command::Preview(_));
     console.stops_gently = matches!(command, Command::Import(_) | Command::Rollback(_));
-    let settings = options.settings(command.reads_sources_twice());
+    let settings = options.settings(&command);
     let project = Project::open(&options.folder, settings, registry, console.engine());
     let context =
         |project| commands::Context { project, console: console.clone(), format: options.format() };

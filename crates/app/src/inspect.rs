@@ -16,8 +16,8 @@ impl Project {
         show: impl FnMut(PreviewRow) -> Result<()> + Send + 'static,
     ) -> Result<Report, Vec<Error>> {
         let migration = self.runnable(self.definition(id).map_err(|error| vec![error])?)?;
-        let (others, database) = (self.library.clone(), self.database.clone());
-        let plan = preview_plan(migration, others, database, limit, self.warn(), Box::new(show));
+        let (others, maps) = (self.library.clone(), self.maps());
+        let plan = preview_plan(migration, others, maps, limit, self.warn(), Box::new(show));
         self.engine.run(plan).map_err(|error| vec![error])
     }
 
@@ -29,7 +29,7 @@ impl Project {
         show: impl FnMut(Discrepancy) -> Result<()> + Send + 'static,
     ) -> Result<Report, Vec<Error>> {
         let migration = self.runnable(self.definition(id).map_err(|error| vec![error])?)?;
-        let plan = verify_plan(migration, self.database.clone(), self.warn(), Box::new(show));
+        let plan = verify_plan(migration, self.maps(), self.warn(), Box::new(show));
         self.engine.run(plan).map_err(|error| vec![error])
     }
 
@@ -42,7 +42,7 @@ impl Project {
     ) -> Result<()> {
         let id = &self.definition(id)?.id;
         let Some(mut db) = self.database.connect_if_exists()? else { return Ok(()) };
-        let Some(map) = IdMap::open(&mut *db, id)? else { return Ok(()) };
+        let Some(map) = IdMap::open(&mut *db, &self.prefix, id)? else { return Ok(()) };
         let only = idlist.map(|list| list.hashes(map.source_columns().len())).transpose()?;
         map.each_message(&mut *db, |message| match (&only, message.hash) {
             (Some(only), hash) if hash.is_none_or(|hash| only.binary_search(&hash).is_err()) => {

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use mig_core::{Error, Registry, Result, Text};
 use mig_engine::{Engine, Event};
 use mig_fetch_file::Paths;
+use mig_idmap::{MapHome, site_prefix};
 use mig_migrate::{Migration, Migrations, Warn};
 use mig_php::Timezone;
 use mig_spec_drupal::{Catalog, Definition, Lowered};
@@ -21,6 +22,8 @@ use crate::{Settings, scripts};
 pub struct Project {
     pub(crate) library: Arc<Library>,
     pub(crate) database: Database,
+    /// The table prefix of the Drupal site in that database.
+    pub(crate) prefix: Text,
     pub(crate) engine: Engine,
     /// The site's plugin classes, looked for only once a plugin is missing.
     pub(crate) classes: OnceLock<Classes>,
@@ -69,12 +72,19 @@ impl Project {
             urls: settings.connection,
             db: url,
         });
+        let connection = if settings.offline { None } else { database.connect_if_exists()? };
+        let mut prefix = Text::default();
+        if let Some(mut db) = connection
+            && let Some(found) = site_prefix(&mut *db, settings.db_prefix.as_deref())?
+        {
+            prefix = found;
+        }
         let ids = definitions.keys().cloned().collect();
         scripts::register(
             &folder.join("plugins"),
             ids,
             limits,
-            &database,
+            MapHome { database: database.clone(), prefix: prefix.clone() },
             warner(&engine),
             &mut registry,
         );
@@ -82,6 +92,7 @@ impl Project {
         Ok(Self {
             library: Arc::new(Library { registry, entries }),
             database,
+            prefix,
             engine,
             classes: OnceLock::new(),
         })
@@ -125,6 +136,10 @@ impl Project {
             .iter()
             .for_each(|warning| self.engine.emit(Event::Warning(warning)));
         lowered.migration.clone().map_err(|_| self.explain(&lowered.errors).0)
+    }
+
+    pub(crate) fn maps(&self) -> MapHome {
+        MapHome { database: self.database.clone(), prefix: self.prefix.clone() }
     }
 
     pub(crate) fn warn(&self) -> Warn {

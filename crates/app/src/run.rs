@@ -7,6 +7,7 @@ use mig_engine::Report;
 use mig_idmap::{Activity, IdMap};
 use mig_migrate::{ImportOptions, Migration, Removal, Run, Survey};
 
+use crate::dependencies::Requirements;
 use crate::{Definition, IdList, Project, Selection};
 
 /// How to import.
@@ -39,6 +40,8 @@ pub struct Outcome {
     pub imported: Option<Report>,
     /// What prevented or ended it.
     pub errors: Vec<Error>,
+    /// What the site still needs after these writes, each as a sentence.
+    pub follow_ups: Vec<String>,
 }
 
 impl Outcome {
@@ -71,7 +74,7 @@ impl Project {
             named.clone()
         };
         let for_dependency = ImportRequest { limit: None, idlist: None, ..request.clone() };
-        let completed = Mutex::new(Vec::new());
+        let known = Mutex::new(Requirements::default());
         Ok(self.run_each(all, request.continue_on_failure, each, |definition, outcome| {
             let migration = match self.runnable(definition) {
                 Ok(migration) => migration,
@@ -80,9 +83,9 @@ impl Project {
                     return Ok(());
                 }
             };
-            let mut completed = completed.lock().expect("migrations run one at a time");
+            let mut known = known.lock().expect("migrations run one at a time");
             if !request.force {
-                self.check_requirements(definition, &completed)?;
+                self.check_requirements(definition, &mut known)?;
             }
             let request = if named.iter().any(|it| it.id == definition.id) {
                 request
@@ -96,7 +99,7 @@ impl Project {
                 .transpose()?;
             let options = ImportOptions { update: request.update, limit: request.limit, only };
             let run = Run::start(
-                &self.database,
+                &self.maps(),
                 &migration.id,
                 migration.store.clone(),
                 Activity::Importing,
@@ -105,7 +108,7 @@ impl Project {
             if request.idlist.is_none()
                 && outcome.imported.as_ref().is_some_and(|it| it.ending == Ending::Complete)
             {
-                completed.push(definition.id.clone());
+                known.completed.push(definition.id.clone());
             }
             imported.and(run.release())
         }))
@@ -149,7 +152,7 @@ impl Project {
             let store = self.lowered(definition).store.clone()?;
             let only =
                 idlist.map(|list| list.hashes(self.id_parts(&definition.id)?)).transpose()?;
-            let run = Run::start(&self.database, &definition.id, store, Activity::RollingBack)?;
+            let run = Run::start(&self.maps(), &definition.id, store, Activity::RollingBack)?;
             let removed = run
                 .forget_progress()
                 .and_then(|()| self.engine.run(run.removal_plan(Removal::of(only))?));
@@ -160,7 +163,7 @@ impl Project {
     /// How many parts the source ids in a migration's map have.
     pub(crate) fn id_parts(&self, id: &str) -> Result<usize> {
         let Some(mut db) = self.database.connect_if_exists()? else { return Ok(1) };
-        Ok(IdMap::open(&mut *db, id)?.map_or(1, |map| map.source_columns().len()))
+        Ok(IdMap::open(&mut *db, &self.prefix, id)?.map_or(1, |map| map.source_columns().len()))
     }
 
     fn run_each(
@@ -178,6 +181,7 @@ impl Project {
                 outcome.reports().filter_map(|report| report.error.clone()).chain(error).collect();
             outcome.errors.extend(errors);
             outcome.errors.dedup_by_key(|error| error.to_string());
+            outcome.follow_ups = self.library.registry.service::<mig_store::Home>().0.follow_ups();
             each(&outcome);
             let may_go_on = outcome.reports().all(Report::is_clean);
             outcomes.lock().expect("pushing does not panic").push(outcome);

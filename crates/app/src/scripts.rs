@@ -4,10 +4,10 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use mig_core::{Error, Registry, Text};
+use mig_idmap::MapHome;
 use mig_migrate::{MapReader, Warn};
 use mig_process_js::{Limits, Scripts, Surroundings};
 use mig_spec_drupal::{SourceHook, WrapSource};
-use mig_sql::Database;
 
 /// Adds what the scripts in `folder` register. If one does not load, no source can be built, as
 /// there is no telling which it had hooks for.
@@ -15,11 +15,11 @@ pub(crate) fn register(
     folder: &Path,
     migrations: Vec<Text>,
     limits: Limits,
-    database: &Database,
+    maps: MapHome,
     warn: Warn,
     registry: &mut Registry,
 ) {
-    let maps = Mutex::new(MapReader::new(database.clone()));
+    let maps = Mutex::new(MapReader::new(maps));
     let lookup = move |migration: &str, id: &_| {
         maps.lock().unwrap_or_else(PoisonError::into_inner).lookup(migration, id)
     };

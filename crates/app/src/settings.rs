@@ -21,6 +21,9 @@ const FILE_NAME: &str = "mig.toml";
 pub struct Settings {
     /// The destination database; `mig.sqlite` in the project by default.
     pub db: Option<String>,
+    /// The table prefix of the Drupal site to use, if the database holds several.
+    #[serde(alias = "db_prefix")]
+    pub db_prefix: Option<String>,
     /// What `public://` means; `files` in the project by default.
     pub files: Option<PathBuf>,
     /// What other schemes mean.
@@ -32,7 +35,7 @@ pub struct Settings {
     pub map_path: BTreeMap<String, String>,
     /// Databases that sources may name, by key.
     pub connection: BTreeMap<String, String>,
-    /// PHP's default time zone; UTC by default.
+    /// PHP's default time zone; the Drupal site's, else UTC, by default.
     pub timezone: Option<String>,
     /// The folder whose copy of a migration wins where copies differ.
     #[serde(alias = "config_dir")]
@@ -46,6 +49,10 @@ pub struct Settings {
     /// Whether a source may be read more than once, so that what is downloaded should be kept.
     #[serde(skip)]
     pub reread: bool,
+    /// Whether the database is left alone when the project opens. Nothing is then learned of a Drupal
+    /// site in it, so such a project is only for looking at the files.
+    #[serde(skip)]
+    pub offline: bool,
 }
 
 impl Settings {
@@ -61,6 +68,7 @@ impl Settings {
         let connections = file.connection.into_iter().map(|(key, url)| (key, placed_db(url)));
         Ok(Self {
             db: self.db.or(file.db.map(placed_db)),
+            db_prefix: self.db_prefix.or(file.db_prefix),
             files: self.files.or(place(file.files)),
             stream: streams.chain(self.stream).collect(),
             root: self.root.or(place(file.root)),
@@ -71,6 +79,7 @@ impl Settings {
             script_seconds: self.script_seconds.or(file.script_seconds),
             script_memory: self.script_memory.or(file.script_memory),
             reread: self.reread,
+            offline: self.offline,
         })
     }
 

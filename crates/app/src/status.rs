@@ -50,9 +50,9 @@ impl Project {
         let (mut activity, mut last_imported) = (Activity::Idle, None);
         let (mut counts, mut messages) = (Counts::default(), (0, 0));
         if let Some(db) = db.as_deref_mut() {
-            let state = State::open(db, id)?;
+            let state = State::open(db, &self.prefix, id)?;
             (activity, last_imported) = (state.activity(db)?, state.last_imported(db)?);
-            if let Some(map) = IdMap::open(db, id)? {
+            if let Some(map) = IdMap::open(db, &self.prefix, id)? {
                 (counts, messages) = (map.counts(db)?, map.count_messages(db)?);
             }
         }
@@ -99,6 +99,6 @@ impl Project {
             return Ok(Activity::Idle);
         }
         let db = &mut *self.database.connect(Access::Write)?;
-        change(&State::open(db, id)?, db)
+        change(&State::open(db, &self.prefix, id)?, db)
     }
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use mig_core::{Error, Result, Value};
 use mig_sql::{Connection, RunLock};
 
-use crate::state::RUNS;
+use crate::state::runs_table;
 use crate::{Activity, FORMAT_VERSION, IdMap, State, table_names};
 
 /// `status` takes the lock for an instant to see if a run is alive, which must not refuse a start.
@@ -31,19 +31,20 @@ impl Claim {
     /// `destination` is checked by [`record_destination`].
     pub fn take(
         db: &mut dyn Connection,
+        prefix: &str,
         migration: &str,
         activity: Activity,
         destination: &str,
     ) -> Result<Self> {
-        let Some(lock) = wait_for_lock(db, migration)? else {
-            let (current, _) = State::open(db, migration)?.stored_activity(db)?;
+        let Some(lock) = wait_for_lock(db, prefix, migration)? else {
+            let (current, _) = State::open(db, prefix, migration)?.stored_activity(db)?;
             let current = if current == Activity::Idle { activity } else { current };
             return Err(
                 busy(migration, current).with_hint(format!("wait, or run `mig stop {migration}`"))
             );
         };
         db.transaction(|db| {
-            let state = State::ensure(db, migration)?;
+            let state = State::ensure(db, prefix, migration)?;
             match state.stored_activity(db)? {
                 (Activity::Idle, _) | (_, true) => {}
                 (current, false) => {
@@ -52,8 +53,8 @@ impl Claim {
                     return Err(busy(migration, current).with_hint(hint));
                 }
             }
-            record_destination(db, migration, destination)?;
-            let epoch = next_epoch(db, migration)?;
+            record_destination(db, prefix, migration, destination)?;
+            let epoch = next_epoch(db, prefix, migration)?;
             state.set_activity(db, activity, true)?;
             Ok(Self { state, activity, epoch, _lock: lock })
         })
@@ -69,8 +70,9 @@ impl Claim {
     /// Fails if a newer run has taken over. It writes, so that a takeover waits for the commit.
     pub fn fence(&self, db: &mut dyn Connection) -> Result<()> {
         let [first, second] = [1, 2].map(|number| db.dialect().placeholder(number));
+        let runs = db.dialect().table(&runs_table(&self.state.prefix));
         let sql = format!(
-            "UPDATE {RUNS} SET epoch = epoch WHERE migration = {first} AND epoch = {second}"
+            "UPDATE {runs} SET epoch = epoch WHERE migration = {first} AND epoch = {second}"
         );
         let migration = self.state.migration.as_str();
         match db.execute(&sql, &[migration.into(), self.epoch.into()])? {
@@ -92,7 +94,7 @@ impl State {
     /// What the migration is doing now. A status left by a dead run of ours counts as idle.
     pub fn activity(&self, db: &mut dyn Connection) -> Result<Activity> {
         let (activity, ours) = self.stored_activity(db)?;
-        let is_dead = ours && db.try_lock(&lock_name(&self.migration))?.is_some();
+        let is_dead = ours && db.try_lock(&lock_name(&self.prefix, &self.migration))?.is_some();
         Ok(if is_dead { Activity::Idle } else { activity })
     }
 
@@ -110,8 +112,8 @@ impl State {
 
     /// Makes the migration idle, whoever set its status, and returns what the status was.
     pub fn reset(&self, db: &mut dyn Connection) -> Result<Activity> {
-        let migration = &self.migration;
-        let Some(_lock) = wait_for_lock(db, migration)? else {
+        let Self { prefix, migration, .. } = self;
+        let Some(_lock) = wait_for_lock(db, prefix, migration)? else {
             let error = Error::fatal(format!("Migration {migration} is running right now"));
             return Err(error.with_hint(format!("run `mig stop {migration}`")));
         };
@@ -123,14 +125,18 @@ impl State {
 }
 
 /// Named after the message table, which is what two long ids would share first.
-fn lock_name(migration: &str) -> String {
-    let [_, messages] = table_names(migration);
+fn lock_name(prefix: &str, migration: &str) -> String {
+    let [_, messages] = table_names(prefix, migration);
     messages.to_string()
 }
 
-fn wait_for_lock(db: &mut dyn Connection, migration: &str) -> Result<Option<RunLock>> {
+fn wait_for_lock(
+    db: &mut dyn Connection,
+    prefix: &str,
+    migration: &str,
+) -> Result<Option<RunLock>> {
     for _ in 0..LOCK_ATTEMPTS {
-        if let Some(lock) = db.try_lock(&lock_name(migration))? {
+        if let Some(lock) = db.try_lock(&lock_name(prefix, migration))? {
             return Ok(Some(lock));
         }
         std::thread::sleep(LOCK_PAUSE);
@@ -146,31 +152,40 @@ fn busy(migration: &str, activity: Activity) -> Error {
 /// update or delete rows that are not ours. A transaction is open.
 pub fn record_destination(
     db: &mut dyn Connection,
+    prefix: &str,
     migration: &str,
     destination: &str,
 ) -> Result<()> {
-    let runs =
-        db.require_table(&RUNS.into())?.project(["migration", "destination", "format", "epoch"])?;
+    let table = db.require_table(&runs_table(prefix))?.project([
+        "migration",
+        "destination",
+        "format",
+        "epoch",
+    ])?;
+    let runs = db.dialect().table(&table.name);
     let sql =
-        format!("SELECT destination FROM {RUNS} WHERE migration = {}", db.dialect().placeholder(1));
+        format!("SELECT destination FROM {runs} WHERE migration = {}", db.dialect().placeholder(1));
     let row: [Value; 4] = [migration.into(), destination.into(), FORMAT_VERSION.into(), 0.into()];
     match db.value(&sql, &row[..1])? {
-        Value::Null => db.insert(&runs, &row),
+        Value::Null => db.insert(&table, &row),
         recorded if recorded == row[1] => Ok(()),
-        recorded if IdMap::open(db, migration)?.map_or(Ok(false), |map| map.has_rows(db))? => {
+        recorded
+            if IdMap::open(db, prefix, migration)?.map_or(Ok(false), |map| map.has_rows(db))? =>
+        {
             let message =
                 format!("`{migration}` was imported into {recorded}, but now names {destination}");
             Err(Error::config(message).with_hint("restore its destination and roll it back first"))
         }
-        _ => db.update(&runs.project(["migration", "destination"])?, 1, &row[..2]).map(drop),
+        _ => db.update(&table.project(["migration", "destination"])?, 1, &row[..2]).map(drop),
     }
 }
 
-fn next_epoch(db: &mut dyn Connection, migration: &str) -> Result<i64> {
+fn next_epoch(db: &mut dyn Connection, prefix: &str, migration: &str) -> Result<i64> {
+    let runs = db.dialect().table(&runs_table(prefix));
     let chosen = format!("WHERE migration = {}", db.dialect().placeholder(1));
-    db.execute(&format!("UPDATE {RUNS} SET epoch = epoch + 1 {chosen}"), &[migration.into()])?;
+    db.execute(&format!("UPDATE {runs} SET epoch = epoch + 1 {chosen}"), &[migration.into()])?;
     Ok(db
-        .value(&format!("SELECT epoch FROM {RUNS} {chosen}"), &[migration.into()])?
+        .value(&format!("SELECT epoch FROM {runs} {chosen}"), &[migration.into()])?
         .as_int()
         .unwrap_or(0))
 }

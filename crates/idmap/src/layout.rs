@@ -16,9 +16,9 @@ const DIGEST: Type = Type::Text(Some(64));
 const SMALL: Type = Type::Int { bits: 16, unsigned: false };
 
 /// The names of a migration's map and message tables. Long ids are cut, so two can collide.
-pub fn table_names(migration: &str) -> [TableName; 2] {
-    ["migrate_map_", "migrate_message_"].map(|prefix| {
-        let name = format!("{prefix}{}", migration.to_lowercase().replace(':', "__"));
+pub fn table_names(prefix: &str, migration: &str) -> [TableName; 2] {
+    ["migrate_map_", "migrate_message_"].map(|kind| {
+        let name = format!("{prefix}{kind}{}", migration.to_lowercase().replace(':', "__"));
         name[..name.floor_char_boundary(LONGEST_NAME)].into()
     })
 }

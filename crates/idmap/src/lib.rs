@@ -16,6 +16,7 @@ mod id_set;
 mod layout;
 mod map;
 mod messages;
+mod prefix;
 mod state;
 
 pub use bulk::BulkLoad;
@@ -25,4 +26,5 @@ pub use id_set::IdSet;
 pub use layout::table_names;
 pub use map::{Counts, IdMap, MapEntry, MapRow, RowStatus};
 pub use messages::{Message, NewMessage, REPEATED_ID};
+pub use prefix::{MapHome, site_prefix};
 pub use state::{Activity, FORMAT_VERSION, State};

@@ -79,10 +79,10 @@ pub struct IdMap {
 
 impl IdMap {
     /// Opens a migration's map, if it has one.
-    pub fn open(db: &mut dyn Connection, migration: &str) -> Result<Option<Self>> {
-        let [name, messages] = layout::table_names(migration);
+    pub fn open(db: &mut dyn Connection, prefix: &str, migration: &str) -> Result<Option<Self>> {
+        let [name, messages] = layout::table_names(prefix, migration);
         let Some(table) = db.describe(&name)? else { return Ok(None) };
-        let parts = |prefix| table.names().filter(|name| name.starts_with(prefix)).count();
+        let parts = |stem| table.names().filter(|name| name.starts_with(stem)).count();
         let (source_parts, destination_parts) = (parts(SOURCE_ID), parts(DESTINATION_ID));
         let ids =
             numbered(SOURCE_ID, source_parts).chain(numbered(DESTINATION_ID, destination_parts));
@@ -104,13 +104,15 @@ impl IdMap {
     /// Opens a migration's map for writing, making it if need be. A transaction is open.
     pub fn ensure(
         db: &mut dyn Connection,
+        prefix: &str,
         migration: &str,
         source: &[Column],
         destination: &[Column],
     ) -> Result<Self> {
-        let [name, messages] = layout::table_names(migration);
+        let [name, messages] = layout::table_names(prefix, migration);
         let wanted = layout::map_table(name, source, destination);
-        if let Some(map) = Self::open(db, migration)?.filter(|map| !map.holds(source, destination))
+        if let Some(map) =
+            Self::open(db, prefix, migration)?.filter(|map| !map.holds(source, destination))
         {
             if map.has_rows(db)? {
                 let message =
@@ -121,7 +123,7 @@ impl IdMap {
         }
         db.ensure_table(&wanted)?;
         db.ensure_table(&layout::message_table(messages))?;
-        let map = Self::open(db, migration)?.expect("the table was just made");
+        let map = Self::open(db, prefix, migration)?.expect("the table was just made");
         map.restore_indexes(db)?;
         Ok(map)
     }
@@ -298,6 +300,16 @@ impl IdMap {
             |hash: &IdHash| [hash.to_text().into(), Value::Int(RowStatus::NeedsUpdate as i64)];
         let values: Vec<_> = hashes.iter().flat_map(pair).collect();
         db.update(&self.table.project([HASH, status])?, 1, &values).map(drop)
+    }
+
+    /// Streams the first part of each destination id that a rollback would delete.
+    pub fn each_owned(&self, db: &mut dyn Connection, mut each: impl FnMut(&Value)) -> Result<()> {
+        let (table, [_, action, ..]) = (db.dialect().table(&self.table.name), DETAILS);
+        let sql = format!("SELECT {DESTINATION_ID}1 FROM {table} WHERE {action} = 0");
+        db.query(&sql, &[], &mut |row| {
+            each(&row[0]);
+            Ok(())
+        })
     }
 
     /// Whether there is any row.

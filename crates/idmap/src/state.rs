@@ -5,7 +5,7 @@
 use std::fmt;
 
 use mig_core::{Error, Result, Type, Value};
-use mig_sql::{Connection, Table, TableColumn};
+use mig_sql::{Connection, Table, TableColumn, TableName};
 
 /// The version of everything that this crate stores. It is recorded for each migration.
 pub const FORMAT_VERSION: i64 = 1;
@@ -13,8 +13,11 @@ pub const FORMAT_VERSION: i64 = 1;
 const STATUS: &str = "migrate_status";
 const HIGH_WATER: &str = "migrate:high_water";
 const LAST_IMPORTED: &str = "migrate_last_imported";
-pub(crate) const RUNS: &str = "mig_run";
 const NAME: Type = Type::Text(Some(255));
+
+pub(crate) fn runs_table(prefix: &str) -> TableName {
+    format!("{prefix}mig_run").as_str().into()
+}
 
 /// What a migration is doing. The numbers are Drupal's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,6 +43,7 @@ impl fmt::Display for Activity {
 /// The stored state of one migration.
 #[derive(Debug, Clone)]
 pub struct State {
+    pub(crate) prefix: String,
     pub(crate) migration: String,
     /// None in a database that no migration has written to.
     table: Option<Table>,
@@ -47,10 +51,12 @@ pub struct State {
 
 impl State {
     /// Opens the state for reading, refusing one that a later version wrote.
-    pub fn open(db: &mut dyn Connection, migration: &str) -> Result<Self> {
-        if db.describe(&RUNS.into())?.is_some() {
+    pub fn open(db: &mut dyn Connection, prefix: &str, migration: &str) -> Result<Self> {
+        let runs = runs_table(prefix);
+        if db.describe(&runs)?.is_some() {
+            let runs = db.dialect().table(&runs);
             let sql = format!(
-                "SELECT format FROM {RUNS} WHERE migration = {}",
+                "SELECT format FROM {runs} WHERE migration = {}",
                 db.dialect().placeholder(1)
             );
             let format = db.value(&sql, &[migration.into()])?.as_int();
@@ -62,15 +68,15 @@ impl State {
             }
         }
         let mut table = None;
-        for name in ["mig_key_value", "key_value"] {
-            let found = db.describe(&name.into())?;
+        for name in ["mig_key_value".into(), format!("{prefix}key_value")] {
+            let found = db.describe(&name.as_str().into())?;
             table = table.or(found.and_then(|it| it.project(["collection", "name", "value"]).ok()));
         }
-        Ok(Self { migration: migration.into(), table })
+        Ok(Self { prefix: prefix.into(), migration: migration.into(), table })
     }
 
     /// Opens the state for writing, making its tables if need be. A transaction is open.
-    pub(crate) fn ensure(db: &mut dyn Connection, migration: &str) -> Result<Self> {
+    pub(crate) fn ensure(db: &mut dyn Connection, prefix: &str, migration: &str) -> Result<Self> {
         let column = |name, ty| TableColumn::new(name, ty).required();
         let runs = vec![
             column("migration", NAME),
@@ -78,8 +84,8 @@ impl State {
             column("epoch", Type::BIGINT),
             column("destination", Type::Text(None)),
         ];
-        db.ensure_table(&Table::new(RUNS, runs).with_primary_key(["migration"]))?;
-        let mut state = Self::open(db, migration)?;
+        db.ensure_table(&Table::new(runs_table(prefix), runs).with_primary_key(["migration"]))?;
+        let mut state = Self::open(db, prefix, migration)?;
         if state.table.is_none() {
             let columns = vec![
                 column("collection", NAME),

@@ -15,7 +15,7 @@ use mig_sql::Connection;
 
 use crate::identify::{Identified, Key};
 use crate::session::{At, BatchSession, RUNNING};
-use crate::target::{Target, Writable};
+use crate::target::{Target, Targets, Writable};
 use crate::tasks::Tasks;
 use crate::{Changes, ImportOptions, Migration};
 
@@ -43,7 +43,7 @@ pub(crate) struct Progress {
 pub(crate) struct ImportJob {
     pub migration: Arc<Migration>,
     pub options: ImportOptions,
-    pub targets: Vec<Target>,
+    pub targets: Targets,
     pub binding: Binding,
     pub key: Key,
     pub high_water: Option<HighWater>,
@@ -57,8 +57,8 @@ pub(crate) struct Effects {
     pub deferred: Vec<(AfterCommit, bool)>,
 }
 
-pub(crate) fn running(targets: &[Target]) -> (&IdMap, &Writable) {
-    match &targets[RUNNING] {
+pub(crate) fn running(targets: &Targets) -> (&IdMap, &Writable) {
+    match &targets.all[RUNNING] {
         Target { map: Some(map), writable: Some(Ok(writable)), .. } => (map, writable),
         _ => unreachable!("the running migration was opened for writing"),
     }
@@ -136,7 +136,7 @@ impl ImportJob {
         let mut session = self.session(db, &sound, &progress.bulk, Some(tasks))?;
         let (due, _) = self.pick_due(&mut session, &sound, &mut progress);
         let (next, later) = due.split_at(due.len().min(ROWS_AHEAD));
-        session.fetch_lookups(&self.migration, &self.binding, next.iter().map(|&at| &sound[at]))?;
+        session.fetch_lookups(&self.binding, next.iter().map(|&at| &sound[at]))?;
         let (mut started, mut values) = (Vec::new(), Vec::new());
         for &slot in next {
             (session.processing, session.started) =
@@ -167,11 +167,8 @@ impl ImportJob {
         let mut session =
             self.session(db, &identified, &progress.bulk, Some(&mut effects.tasks))?;
         let (due, unchanged) = self.pick_due(&mut session, &identified, progress);
-        session.fetch_lookups(
-            &self.migration,
-            &self.binding,
-            due.iter().map(|&at| &identified[at]),
-        )?;
+        session.fetch_lookups(&self.binding, due.iter().map(|&at| &identified[at]))?;
+        session.foresee(&self.binding, due.iter().map(|&at| (at, &identified[at])))?;
         session.purpose = Purpose::Import;
         let (mut written, mut values) = (Written::default(), Vec::new());
         written.tally.unchanged = unchanged;

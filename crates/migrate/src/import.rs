@@ -92,20 +92,22 @@ impl Destination for Import {
                 let mark = claim.state.high_water(db)?;
                 high_water = Some(HighWater { column, highest: mark.clone(), mark });
             }
-            let targets = open_targets(db, &migration, &*others, &warn)?;
+            let targets = open_targets(db, &run.maps.prefix, &migration, &*others, &warn)?;
             let (map, _) = running(&targets);
             map.clear_source_messages(db, options.only.as_deref())?;
             if options.update {
                 map.mark_for_update(db, options.only.as_deref())?;
             }
-            let is_shared = targets[RUNNING].looked_up || targets.iter().any(Target::has_service);
+            let is_shared =
+                targets.all[RUNNING].looked_up || targets.all.iter().any(Target::has_service);
             let bulk = BulkLoad::start(db, map, is_shared)?;
             Ok((targets, high_water, bulk))
         })?;
         let progress = Progress { processed: 0, bulk };
-        let has_service = targets.iter().any(Target::has_service);
+        let has_service = targets.all.iter().any(Target::has_service);
         run.link().defers_begin = has_service;
-        let pace = if has_service { FEW_ROWS } else { usize::MAX };
+        let pace =
+            if has_service || running(&targets).1.saver.is_slow() { FEW_ROWS } else { usize::MAX };
         let job = ImportJob { migration, options, targets, binding, key, high_water };
         let (committed, effects) = (progress.clone(), Effects::default());
         Ok(Box::new(Importer { run, job, progress, committed, effects, pace, warn }))
@@ -181,7 +183,7 @@ impl Writer for Importer {
     fn commit(&mut self) -> Result<()> {
         self.run.link().commit()?;
         self.committed = self.progress.clone();
-        self.job.targets.iter().filter_map(Target::store).for_each(|store| store.committed());
+        self.job.targets.all.iter().filter_map(Target::store).for_each(|store| store.committed());
         for (action, is_imported) in self.effects.deferred.drain(..) {
             action(is_imported).unwrap_or_else(|error| (self.warn)(&error));
         }
@@ -203,7 +205,7 @@ impl Writer for Importer {
             running(&self.job.targets).0.restore_indexes(db)?;
             // Only after every row was read can none below the new mark still be waiting.
             let read_all = ending == Ending::Complete && self.job.options.only.is_none();
-            for (index, target) in self.job.targets.iter().enumerate() {
+            for (index, target) in self.job.targets.all.iter().enumerate() {
                 target.store().map_or(Ok(()), |it| it.finish(db, read_all && index == RUNNING))?;
             }
             if let Some(high) = self.job.high_water.as_ref().filter(|_| read_all) {

@@ -15,6 +15,7 @@ mod import;
 mod map_cache;
 mod map_reader;
 mod migration;
+mod owned;
 mod pace;
 mod preview;
 mod rollback;

@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
-use mig_core::{Error, Map, Place, Result, Schema, Session, Source, Text, Value};
-use mig_process::{Binding, Halt, Pipeline};
-use mig_store::{Property, Store};
+use mig_core::{Error, Map, Place, Result, Schema, Source, Text, Value};
+use mig_process::{Binding, Entities, Halt, Host, Pipeline};
+use mig_sql::Connection;
+use mig_store::{EntityHome, Pending, Property, Store, View};
 
 /// Takes the warnings that only show once the data is in sight.
 pub type Warn = Arc<dyn Fn(&Error) + Send + Sync>;
@@ -35,6 +36,8 @@ pub struct Migration {
     pub pipeline: Pipeline,
     /// Where they go.
     pub store: Arc<dyn Store>,
+    /// Where its steps find and make entities.
+    pub home: Arc<dyn EntityHome>,
 }
 
 /// The migrations that lookups can name.
@@ -62,7 +65,7 @@ impl Migration {
         &self,
         binding: &Binding,
         source: &[Value],
-        session: &mut dyn Session,
+        session: &mut dyn Host,
         output: &mut Vec<Value>,
     ) -> Result<(), Halt> {
         self.pipeline.run(binding, source, session, output)?;
@@ -78,6 +81,23 @@ impl Migration {
             *value = Value::Null;
         }
         Ok(())
+    }
+
+    /// Whether its steps read its own id map.
+    pub(crate) fn looks_up_itself(&self) -> bool {
+        let uses = self.pipeline.uses();
+        uses.looks_up_itself || uses.lookups.iter().any(|(id, _)| *id == self.id)
+    }
+
+    /// The entities, as a batch with these unwritten rows sees them.
+    pub(crate) fn entities<'a>(
+        &'a self,
+        db: &'a mut dyn Connection,
+        pending: &'a mut Pending,
+        is_rehearsal: bool,
+    ) -> Box<dyn Entities + 'a> {
+        let destination = self.store.entity_destination();
+        self.home.clone().entities(View { db, pending, destination, is_rehearsal })
     }
 
     fn is_scratch(&self, property: &str) -> bool {
@@ -101,6 +121,7 @@ impl Migration {
             name: name.into(),
             place: self.pipeline.place_of(name).cloned().unwrap_or_default(),
             scratch: self.is_scratch(name),
+            parts: self.pipeline.parts_of(name),
         };
         self.pipeline.properties().map(property).collect()
     }

@@ -6,15 +6,12 @@ use mig_core::{
     Destination, Ending, Error, ErrorKind, Failure, Level, Lookup, Map, Plan, Result, Row, Rows,
     Schema, Session, Stub, Value, Writer, Written, conceal,
 };
-use mig_idmap::{IdHash, IdSet};
-use mig_process::{Binding, Halt};
-use mig_sql::Database;
+use mig_idmap::{IdHash, IdSet, MapHome};
+use mig_process::{Binding, Entities, Halt, Host, NEW_ID, NoEntities};
+use mig_store::Pending;
 
 use crate::identify::{Identified, Identify};
 use crate::{MapReader, Migration, Migrations, Warn};
-
-/// Stands for the id that an import would give to a stub or to an earlier row.
-const NEW_ID: &str = "<new>";
 
 /// A source row and what an import would make of it.
 #[derive(Debug, Clone)]
@@ -40,11 +37,11 @@ pub enum Outcome {
 
 type Show = Box<dyn FnMut(PreviewRow) -> Result<()> + Send>;
 
-/// The plan that hands `show` the first `limit` rows, or all. Lookups read the maps in `database`.
+/// The plan that hands `show` the first `limit` rows, or all. Lookups read `maps`.
 pub fn preview_plan(
     migration: Arc<Migration>,
     others: Arc<dyn Migrations>,
-    database: Database,
+    maps: MapHome,
     limit: Option<u64>,
     warn: Warn,
     show: Show,
@@ -53,14 +50,14 @@ pub fn preview_plan(
     let source = plan.source(migration.source.clone());
     let identified =
         plan.step([source], Identify { migration: migration.clone(), only: None, digests: false });
-    plan.destination(identified, Preview { migration, others, database, limit, warn, show });
+    plan.destination(identified, Preview { migration, others, maps, limit, warn, show });
     plan
 }
 
 struct Preview {
     migration: Arc<Migration>,
     others: Arc<dyn Migrations>,
-    database: Database,
+    maps: MapHome,
     limit: Option<u64>,
     warn: Warn,
     show: Show,
@@ -79,18 +76,27 @@ struct DiscardingSession {
     migration: Arc<Migration>,
     others: Arc<dyn Migrations>,
     maps: MapReader,
+    /// What was read of the entities. It is never flushed.
+    pending: Pending,
     shown: IdSet,
     messages: Vec<String>,
 }
 
 impl Destination for Preview {
     fn open(self: Box<Self>, schema: &Arc<Schema>) -> Result<Box<dyn Writer>> {
-        let Self { migration, others, database, limit, warn, show } = *self;
+        let Self { migration, others, maps, limit, warn, show } = *self;
         let schema = Identified::source_schema(schema);
-        let maps = MapReader::new(database);
+        let maps = MapReader::new(maps);
         let binding = migration.bind(&schema, &warn);
         let (shown, messages) = Default::default();
-        let session = DiscardingSession { migration, others, maps, shown, messages };
+        let session = DiscardingSession {
+            migration,
+            others,
+            maps,
+            pending: Pending::new(0),
+            shown,
+            messages,
+        };
         Ok(Box::new(Previewer {
             session,
             schema,
@@ -123,8 +129,8 @@ fn concealed(mut fields: Map) -> Map {
 impl Writer for Previewer {
     fn write(&mut self, rows: Rows<'_>) -> Result<Written> {
         let migration = self.session.migration.clone();
-        let looks_at_itself =
-            migration.pipeline.uses().lookups.iter().any(|(id, _)| *id == migration.id);
+        let looks_at_itself = migration.looks_up_itself();
+        self.session.pending = Pending::new(0);
         let (mut written, mut values) = (Written::default(), Vec::new());
         for row in rows.iter().take(self.remaining.try_into().unwrap_or(usize::MAX)) {
             let Identified { values: source, hash, .. } = Identified::new(row);
@@ -160,6 +166,15 @@ impl Writer for Previewer {
 
     fn finish(self: Box<Self>, _: Ending) -> Result<()> {
         Ok(())
+    }
+}
+
+impl Host for DiscardingSession {
+    fn entities(&mut self) -> Result<Box<dyn Entities + '_>> {
+        Ok(match self.maps.connection()? {
+            Some(db) => self.migration.entities(&mut **db, &mut self.pending, false),
+            None => Box::new(NoEntities),
+        })
     }
 }
 

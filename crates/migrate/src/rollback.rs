@@ -35,7 +35,7 @@ impl Run {
     /// Whether the map has any rows.
     pub fn has_imported(&self) -> Result<bool> {
         let db = &mut *self.link().db;
-        IdMap::open(db, &self.id)?.map_or(Ok(false), |map| map.has_rows(db))
+        IdMap::open(db, &self.maps.prefix, &self.id)?.map_or(Ok(false), |map| map.has_rows(db))
     }
 
     /// Forgets the high-water mark and the time of the last import, as a rollback does first.
@@ -54,7 +54,7 @@ impl Run {
             service.delete_unrecorded(&mut *self.link().db, &self.id)?;
         }
         let opened = self.link().transaction(|db, _| {
-            let Some(map) = IdMap::open(db, &self.id)? else { return Ok(None) };
+            let Some(map) = IdMap::open(db, &self.maps.prefix, &self.id)? else { return Ok(None) };
             let counts = map.counts(db)?;
             map.ensure_messages(db)?;
             if everything {
@@ -66,14 +66,14 @@ impl Run {
             Ok(Some((map, counts)))
         })?;
         if let Some((map, counts)) = opened {
-            let database = self.database.clone();
+            let database = self.maps.database.clone();
             let source = plan.source(Arc::new(MapRows {
                 database,
                 map: map.clone(),
                 rows: counts.rows,
                 removal,
             }));
-            let may_share = !everything && counts.preserved > 0;
+            let may_share = !everything && (counts.preserved > 0 || self.store.rows_share());
             plan.destination(source, Remover { run: self.clone(), map, may_share });
         }
         Ok(plan)
@@ -214,7 +214,7 @@ impl Writer for Remover {
     }
 
     fn commit(&mut self) -> Result<()> {
-        self.run.link().db.commit()
+        self.run.link().db.commit().map(|()| self.run.store.committed())
     }
 
     fn rollback(&mut self) -> Result<()> {

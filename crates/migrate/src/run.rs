@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use mig_core::Result;
-use mig_idmap::{Activity, Claim};
-use mig_sql::{Access, Connection, Database};
+use mig_idmap::{Activity, Claim, MapHome};
+use mig_sql::{Access, Connection};
 use mig_store::Store;
 
 pub(crate) struct Link {
@@ -67,7 +67,7 @@ impl Link {
 #[derive(Clone)]
 pub struct Run {
     pub(crate) id: Arc<str>,
-    pub(crate) database: Database,
+    pub(crate) maps: MapHome,
     pub(crate) store: Arc<dyn Store>,
     link: Arc<Mutex<Link>>,
 }
@@ -75,16 +75,16 @@ pub struct Run {
 impl Run {
     /// Connects and claims the migration for `activity`, unless it is busy.
     pub fn start(
-        database: &Database,
+        maps: &MapHome,
         id: &str,
         store: Arc<dyn Store>,
         activity: Activity,
     ) -> Result<Self> {
-        let mut db = database.connect(Access::Write)?;
-        let claim = Claim::take(&mut *db, id, activity, &store.identity())?;
+        let mut db = maps.database.connect(Access::Write)?;
+        let claim = Claim::take(&mut *db, &maps.prefix, id, activity, &store.identity())?;
         let link =
             Arc::new(Mutex::new(Link { db, claim, has_written: false, defers_begin: false }));
-        Ok(Self { id: id.into(), database: database.clone(), store, link })
+        Ok(Self { id: id.into(), maps: maps.clone(), store, link })
     }
 
     pub(crate) fn link(&self) -> MutexGuard<'_, Link> {

@@ -7,16 +7,16 @@ use mig_core::{
     Value, Work, WorkDone, conceal,
 };
 use mig_idmap::{IdHash, MapEntry, NewMessage, RowStatus};
-use mig_process::{Binding, Halt};
+use mig_process::{Binding, Entities, Halt, Host};
 use mig_sql::Connection;
 use mig_store::{Outgoing, Pending, Receipt, Role, Ticket};
 
-use crate::Migration;
+use crate::batch::running;
 use crate::deliveries::{Deliveries, Sent};
 use crate::identify::{Identified, Key};
 use crate::map_cache::MapCache;
 use crate::map_reader::LateMaps;
-use crate::target::{Target, Writable};
+use crate::target::{Target, Targets, Writable};
 use crate::tasks::{Task, Tasks};
 
 /// How many stubs may wait on each other, as when each stub's pipeline asks for a further one.
@@ -54,7 +54,7 @@ pub(crate) struct BatchSession<'a> {
     late_maps: LateMaps,
     /// The row being processed, then each stub that it is waiting for.
     pub processing: Vec<At>,
-    targets: &'a [Target],
+    targets: &'a Targets,
     maps: Vec<Option<MapCache<'a>>>,
     messages: Vec<Vec<NewMessage>>,
     pending: Pending,
@@ -65,7 +65,7 @@ pub(crate) struct BatchSession<'a> {
 impl<'a> BatchSession<'a> {
     pub(crate) fn new(
         db: &'a mut dyn Connection,
-        targets: &'a [Target],
+        targets: &'a Targets,
         rows: usize,
         tasks: Option<&'a mut Tasks>,
     ) -> Self {
@@ -78,8 +78,8 @@ impl<'a> BatchSession<'a> {
             late_maps: LateMaps::default(),
             processing: Vec::new(),
             targets,
-            maps: targets.iter().map(|target| target.map.as_ref().map(MapCache::new)).collect(),
-            messages: vec![Vec::new(); targets.len()],
+            maps: targets.all.iter().map(|target| target.map.as_ref().map(MapCache::new)).collect(),
+            messages: vec![Vec::new(); targets.all.len()],
             pending: Pending::new(rows),
             unsettled: Vec::with_capacity(rows),
             deliveries: Deliveries::default(),
@@ -102,19 +102,39 @@ impl<'a> BatchSession<'a> {
     /// Rehearses `rows` and fetches the ids that they will look up. It stays a rehearsal.
     pub(crate) fn fetch_lookups<'r>(
         &mut self,
-        migration: &Migration,
         binding: &Binding,
         rows: impl Iterator<Item = &'r Identified<'r>> + Clone,
     ) -> Result<()> {
-        let mut scratch = Vec::new();
+        let (pipeline, mut scratch) = (&self.targets.running.pipeline, Vec::new());
         self.purpose = Purpose::Rehearsal;
-        for _ in 0..migration.pipeline.uses().lookup_rounds {
+        for _ in 0..pipeline.uses().lookup_rounds {
             for row in rows.clone() {
-                migration.pipeline.rehearse(binding, row.values, self, &mut scratch);
+                pipeline.rehearse(pipeline.lookups(), binding, row.values, self, &mut scratch);
             }
             self.fetch()?;
         }
         Ok(())
+    }
+
+    /// Fetches what saving the rows in these slots will have to read. It stays a rehearsal.
+    pub(crate) fn foresee<'r>(
+        &mut self,
+        binding: &Binding,
+        rows: impl Iterator<Item = (usize, &'r Identified<'r>)>,
+    ) -> Result<()> {
+        let (Writable { migration, saver, foresight, .. }, mut values) =
+            (running(self.targets).1, Vec::new());
+        self.pending.expected_rows = 0;
+        for (slot, row) in rows {
+            if let Some(rules) = foresight {
+                migration.pipeline.rehearse(rules, binding, row.values, self, &mut values);
+            }
+            let entry = self.maps[RUNNING].as_ref().and_then(|map| map.slots[slot].entry.as_ref());
+            let previous = entry.map_or(&[][..], |entry| &entry.destination);
+            self.pending.expected_rows += usize::from(previous.is_empty());
+            saver.foresee(self.db, &mut self.pending, &values, previous)?;
+        }
+        self.fetch()
     }
 
     /// The hash and the cached map entry of the row being processed.
@@ -124,9 +144,10 @@ impl<'a> BatchSession<'a> {
         Some((*hash, slot.entry.as_ref()))
     }
 
-    /// Fetches every id that was wanted, of all maps.
+    /// Fetches every id that was wanted, of all maps, and every entity.
     pub(crate) fn fetch(&mut self) -> Result<()> {
-        self.maps.iter_mut().flatten().try_for_each(|map| map.fetch(self.db))
+        self.maps.iter_mut().flatten().try_for_each(|map| map.fetch(self.db))?;
+        self.pending.fetch(self.db)
     }
 
     /// Sets a row's status. Its destination id stays, so a row that now fails can still be undone.
@@ -152,7 +173,7 @@ impl<'a> BatchSession<'a> {
     pub(crate) fn save(
         &mut self,
         at: At,
-        Writable { migration, saver, .. }: &Writable,
+        Writable { migration, saver, owned, .. }: &Writable,
         values: &mut [Value],
         is_stub: bool,
     ) -> Result<()> {
@@ -167,7 +188,12 @@ impl<'a> BatchSession<'a> {
                 }));
         let role = if is_stub { Role::Stub } else { Role::Row(previous) };
         let Some(service) = migration.store.service() else {
-            let saved = saver.save(self.db, &mut self.pending, values, role)?;
+            let mut saved = saver.save(self.db, &mut self.pending, values, role)?;
+            let was_preserved = before.is_some_and(|entry| entry.preserve);
+            if let Some(owned) = owned.as_ref().filter(|_| !was_preserved) {
+                saved.ticket = saved.ticket.filter(|_| !owned.contains(&saved.id[0]));
+                saved.ticket.is_none().then(|| owned.insert(&saved.id[0]));
+            }
             let row =
                 Unsettled { at, ticket: saved.ticket, existed: false, was_saved_before, is_stub };
             return self.record(row, saved.id);
@@ -216,7 +242,7 @@ impl<'a> BatchSession<'a> {
         let status = if row.is_stub { RowStatus::NeedsUpdate } else { RowStatus::Imported };
         self.set_status(at, status).destination = id;
         self.unsettled.push(row);
-        if self.targets[at.target].looked_up {
+        if self.targets.all[at.target].looked_up {
             self.map(at.target).share_with_prefixes(at.slot)?;
         }
         Ok(())
@@ -225,7 +251,7 @@ impl<'a> BatchSession<'a> {
     /// Writes rows, map entries and messages, and counts the source rows that were saved. With a
     /// service among the targets, the transaction begins only here.
     pub(crate) fn flush(mut self) -> Result<Tally> {
-        if self.targets.iter().any(Target::has_service) {
+        if self.targets.all.iter().any(Target::has_service) {
             self.db.begin()?;
             self.deliveries.records.drain(..).try_for_each(|record| record(self.db))?;
         }
@@ -238,8 +264,12 @@ impl<'a> BatchSession<'a> {
             if let Some(entry) = &mut self.map(at.target).slots[at.slot].entry {
                 entry.preserve = was_there && (entry.preserve || !was_saved_before);
             }
-            let count =
-                if was_there || was_saved_before { &mut tally.updated } else { &mut tally.created };
+            let was_merged = was_there && !matches!(ticket, Some(Ticket::Existed));
+            let count = if was_merged || was_saved_before {
+                &mut tally.updated
+            } else {
+                &mut tally.created
+            };
             *count += u64::from(!is_stub);
         }
         for (cache, messages) in self.maps.into_iter().zip(self.messages) {
@@ -253,11 +283,11 @@ impl<'a> BatchSession<'a> {
     }
 
     fn target(&self, migration: &str) -> Option<usize> {
-        self.targets.iter().position(|target| target.id == migration)
+        self.targets.all.iter().position(|target| target.id == migration)
     }
 
     fn make_stub(&mut self, target: usize, id: &[Value]) -> Result<Stub> {
-        let targets = self.targets;
+        let targets = &self.targets.all;
         let writable = match &targets[target].writable {
             None => return Ok(Stub::Impossible),
             Some(Err(error)) => return Err(error.clone().with_kind(ErrorKind::Row)),
@@ -296,14 +326,45 @@ impl<'a> BatchSession<'a> {
     }
 }
 
+impl Host for BatchSession<'_> {
+    fn entities(&mut self) -> Result<Box<dyn Entities + '_>> {
+        let writable = self
+            .processing
+            .last()
+            .and_then(|at| self.targets.all[at.target].writable.as_ref()?.as_ref().ok());
+        let migration = writable.map_or(&self.targets.running, |it| &it.migration);
+        Ok(migration.entities(self.db, &mut self.pending, self.purpose == Purpose::Rehearsal))
+    }
+
+    fn own_id(&self) -> Option<&Value> {
+        self.current()?.1?.destination.first()
+    }
+
+    fn has_imported(&mut self, id: &Value) -> Result<bool> {
+        let Some(cache) = &self.maps[RUNNING] else { return Ok(false) };
+        let (Some(column), mut id) =
+            (cache.map.destination_columns().first_chunk::<1>(), [id.clone()])
+        else {
+            return Ok(false);
+        };
+        self.db.dialect().fit_row(&mut id, column)?;
+        let mut entries = cache.slots.values().filter_map(|slot| slot.entry.as_ref());
+        let mut found = entries.any(|entry| entry.destination.starts_with(&id));
+        if !found {
+            cache.map.select(self.db, column, &id, |_| found = true)?;
+        }
+        Ok(found)
+    }
+}
+
 impl Session for BatchSession<'_> {
     fn migration(&self) -> &str {
-        &self.targets[self.processing.last().map_or(RUNNING, |at| at.target)].id
+        &self.targets.all[self.processing.last().map_or(RUNNING, |at| at.target)].id
     }
 
     fn lookup(&mut self, migration: &str, source_id: &[Value]) -> Result<Lookup> {
         let Some(target) = self.target(migration) else {
-            return self.late_maps.lookup(self.db, migration, source_id);
+            return self.late_maps.lookup(self.db, &self.targets.prefix, migration, source_id);
         };
         if self.deliveries.any_underway(|at| at.target == target) {
             let is_whole = source_id.len() == self.map(target).map.source_columns().len();

@@ -6,14 +6,14 @@ use mig_core::{
     Destination, Ending, Error, ErrorKind, Plan, Purpose, Result, Row, Rows, Schema, Tally, Value,
     Writer, Written,
 };
-use mig_idmap::{IdMap, IdSet, MapEntry, RowStatus, id_text};
+use mig_idmap::{IdMap, IdSet, MapEntry, MapHome, RowStatus, id_text};
 use mig_process::{Binding, Halt};
-use mig_sql::{Connection, Database};
+use mig_sql::Connection;
 use mig_store::{Difference, Expected, Inspector};
 
 use crate::identify::{Identified, Identify, Key};
-use crate::session::{BatchSession, RUNNING};
-use crate::target::Target;
+use crate::session::{At, BatchSession, RUNNING};
+use crate::target::Targets;
 use crate::{Migration, Warn};
 
 const PAGE_ROWS: u64 = 10_000;
@@ -45,18 +45,18 @@ pub struct Discrepancy {
 type Show = Box<dyn FnMut(Discrepancy) -> Result<()> + Send>;
 
 /// The plan that hands `show` each discrepancy. It counts the source's rows as unchanged.
-pub fn verify_plan(migration: Arc<Migration>, database: Database, warn: Warn, show: Show) -> Plan {
+pub fn verify_plan(migration: Arc<Migration>, maps: MapHome, warn: Warn, show: Show) -> Plan {
     let mut plan = Plan::new(&*migration.id);
     let source = plan.source(migration.source.clone());
     let identified =
         plan.step([source], Identify { migration: migration.clone(), only: None, digests: false });
-    plan.destination(identified, Verify { migration, database, warn, show });
+    plan.destination(identified, Verify { migration, maps, warn, show });
     plan
 }
 
 struct Verify {
     migration: Arc<Migration>,
-    database: Database,
+    maps: MapHome,
     warn: Warn,
     show: Show,
 }
@@ -73,7 +73,7 @@ struct Imported {
     migration: Arc<Migration>,
     binding: Binding,
     db: Box<dyn Connection>,
-    targets: Vec<Target>,
+    targets: Targets,
     inspector: Option<Box<dyn Inspector>>,
 }
 
@@ -82,13 +82,13 @@ type Verdict = (Vec<Value>, Option<Problem>);
 
 impl Destination for Verify {
     fn open(self: Box<Self>, schema: &Arc<Schema>) -> Result<Box<dyn Writer>> {
-        let Self { migration, database, warn, show } = *self;
+        let Self { migration, maps, warn, show } = *self;
         let schema = Identified::source_schema(schema);
         let (key, binding) = (Key::new(&migration, &schema)?, migration.bind(&schema, &warn));
         let mut imported = None;
-        if let Some(mut db) = database.connect_if_exists()? {
-            let targets = Target::open_to_read(&mut *db, &migration)?;
-            if targets[RUNNING].map.is_some() {
+        if let Some(mut db) = maps.database.connect_if_exists()? {
+            let targets = Targets::open_to_read(&mut *db, &maps.prefix, &migration)?;
+            if targets.all[RUNNING].map.is_some() {
                 let inspector = migration.store.inspect(&mut *db, &migration.properties())?;
                 imported = Some(Imported { migration, binding, db, targets, inspector });
             }
@@ -104,11 +104,12 @@ impl Imported {
         let mut session = BatchSession::new(&mut *self.db, &self.targets, rows.len(), None);
         session.want_rows(rows, key);
         session.fetch()?;
-        session.fetch_lookups(&self.migration, &self.binding, rows.iter())?;
+        session.fetch_lookups(&self.binding, rows.iter())?;
         session.purpose = Purpose::Verify;
         let (mut verdicts, mut expected, mut places) = (Vec::new(), Vec::new(), Vec::new());
         for (slot, row) in rows.iter().enumerate() {
             let mut values = Vec::new();
+            session.processing = vec![At { target: RUNNING, slot }];
             let processed =
                 self.migration.process(&self.binding, row.values, &mut session, &mut values);
             let entry = session.map(RUNNING).slots[slot].entry.as_ref();
@@ -133,7 +134,7 @@ impl Imported {
     }
 
     fn map(&self) -> &IdMap {
-        self.targets[RUNNING].map.as_ref().expect("it was imported")
+        self.targets.all[RUNNING].map.as_ref().expect("it was imported")
     }
 }
 

@@ -55,17 +55,22 @@ pub(crate) struct FileCopy {
 }
 
 pub fn build(options: Options, build: &mut Build<'_>) -> Result<Box<dyn ProcessPlugin>> {
-    let exists = Exists::from_options(options.file_exists, options.rename, options.reuse);
-    let locals = if options.r#move { Locals::Moved } else { Locals::Copied };
-    Ok(Box::new(FileCopy {
-        saver: Saver::new(exists, build),
-        http: download::fetcher(build)?,
-        locals,
-    }))
+    Ok(Box::new(FileCopy::new(options, build)?))
 }
 
 impl FileCopy {
-    fn transfer(&self, from: &str, to: &str, session: &mut dyn Session) -> Result<String> {
+    pub(crate) fn new(options: Options, build: &mut Build<'_>) -> Result<Self> {
+        let exists = Exists::from_options(options.file_exists, options.rename, options.reuse);
+        let locals = if options.r#move { Locals::Moved } else { Locals::Copied };
+        Ok(Self { saver: Saver::new(exists, build), http: download::fetcher(build)?, locals })
+    }
+
+    pub(crate) fn transfer(
+        &self,
+        from: &str,
+        to: &str,
+        session: &mut dyn Session,
+    ) -> Result<String> {
         let paths = &self.saver.paths;
         let url = paths.rewrite(from);
         if is_remote(&url) {

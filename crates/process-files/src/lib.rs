@@ -1,4 +1,5 @@
-//! The process plugins that write files: `download`, `file_copy` and `file_blob`.
+//! The process plugins that write files: `download`, `file_copy`, `file_blob`, and `file_import`
+//! and `image_import`, which also make a file entity.
 //!
 //! Each stages its content in a task, side by side with those of the rows that follow, and then
 //! gives it its name in one step and in row order. Nothing is written outside a stream's folder.
@@ -7,13 +8,14 @@
 //! let mut registry = mig_core::Registry::default();
 //! mig_process_files::register(&mut registry);
 //! let names: Vec<_> = registry.names::<dyn mig_process::ProcessPlugin>().collect();
-//! assert_eq!(names, ["download", "file_blob", "file_copy"]);
+//! assert_eq!(names, ["download", "file_blob", "file_copy", "file_import", "image_import"]);
 //! ```
 
 mod content;
 mod download;
 mod file_blob;
 mod file_copy;
+mod file_import;
 mod saver;
 mod staging;
 mod target;
@@ -23,11 +25,13 @@ use std::io;
 use mig_core::{Error, ErrorKind, Registry, Value};
 use mig_process::Halt;
 
-/// Adds the three plugins. The first two need the fetcher `http`.
+/// Adds the plugins. All but `file_blob` need the fetcher `http`.
 pub fn register(registry: &mut Registry) {
     registry.add("download", download::build);
     registry.add("file_blob", file_blob::build);
     registry.add("file_copy", file_copy::build);
+    registry.add("file_import", file_import::build);
+    registry.add("image_import", file_import::build);
 }
 
 /// The two values of a plugin's `source`, which are `what`.

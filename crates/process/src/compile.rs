@@ -22,7 +22,14 @@ impl Pipeline {
             let mut keys = entry.key.split('/').map(Text::from);
             let (slot, _) = pipeline.properties.insert_full(keys.next().unwrap_or_default());
             let (target, path) = (entry.key.clone(), keys.collect());
-            pipeline.rules.push(Rule { target, slot, path, steps, rehearsed: false });
+            pipeline.rules.push(Rule {
+                target,
+                slot,
+                path,
+                steps,
+                reads: Vec::new(),
+                makes_lookup: uses.lookup_rounds > 0,
+            });
             rule_uses.push(uses);
         }
         pipeline.plan_rehearsal(rule_uses);
@@ -90,23 +97,16 @@ impl Pipeline {
 
     /// Finds the rules that lookups depend on, and the longest chain of lookups among them.
     fn plan_rehearsal(&mut self, rule_uses: Vec<Uses>) {
-        let slots_read = |uses: &Uses| -> Vec<usize> {
-            let names = uses.names.iter().filter(|name| name.in_destination);
-            names.filter_map(|name| self.properties.get_index_of(&name.head)).collect()
-        };
-        let mut needed = vec![false; self.properties.len()];
-        for (rule, uses) in self.rules.iter_mut().zip(&rule_uses).rev() {
-            rule.rehearsed = uses.lookup_rounds > 0 || needed[rule.slot];
-            if rule.rehearsed {
-                slots_read(uses).into_iter().for_each(|slot| needed[slot] = true);
-            }
-        }
         let mut rounds = vec![0; self.properties.len()];
-        for (rule, uses) in self.rules.iter().zip(rule_uses) {
-            let before = slots_read(&uses).into_iter().map(|slot| rounds[slot]).max();
+        for (rule, uses) in self.rules.iter_mut().zip(rule_uses) {
+            let names = uses.names.iter().filter(|name| name.in_destination);
+            rule.reads =
+                names.filter_map(|name| self.properties.get_index_of(&name.head)).collect();
+            let before = rule.reads.iter().map(|slot| rounds[*slot]).max();
             rounds[rule.slot] = rounds[rule.slot].max(before.unwrap_or(0) + uses.lookup_rounds);
             self.uses.then(uses);
         }
+        self.lookups = self.with_what_they_read(|rule| rule.makes_lookup);
         self.uses.lookup_rounds = rounds.into_iter().max().unwrap_or(0);
     }
 }

@@ -1,5 +1,5 @@
 //! Drupal Migrate's `process` section: pipelines of small plugins that turn a source row into
-//! destination properties. It reaches a database only through a [`Session`](mig_core::Session).
+//! destination properties. It reaches a database only through a [`Host`].
 //!
 //! ```
 //! use mig_core::{Build, Config, Map, Place, Registry, Schema, Value};
@@ -18,14 +18,16 @@
 //! ```
 
 mod compile;
+mod host;
 mod name;
 mod pipeline;
 mod plugin;
 mod plugins;
 mod row;
 
+pub use host::{Entities, FieldOf, Host, NEW_ID, NoEntities, Operator, Page, Search};
 pub use name::Name;
-pub use pipeline::Pipeline;
+pub use pipeline::{Pipeline, Rehearsal};
 pub use plugin::{Halt, ProcessPlugin, Uses};
 pub use plugins::{is_blank_id, looked_up_id, register};
 pub use row::{Binding, Detached, Row};

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use mig_core::{Map, Place, Schema, Session, Text, Value};
+use mig_core::{Map, Place, Schema, Text, Value};
 use mig_php::array;
 
 use crate::row::Input;
-use crate::{Binding, Halt, Name, ProcessPlugin, Row, Uses};
+use crate::{Binding, Halt, Host, Name, ProcessPlugin, Row, Uses};
 
 /// A compiled `process` section.
 #[derive(Default)]
@@ -18,6 +18,7 @@ pub struct Pipeline {
     /// The top-level source names that steps read.
     pub(crate) sources: IndexSet<Text>,
     pub(crate) uses: Uses,
+    pub(crate) lookups: Rehearsal,
 }
 
 /// One entry of `process`: the steps that make a property.
@@ -26,9 +27,14 @@ pub(crate) struct Rule {
     pub slot: usize,
     pub path: Vec<Text>,
     pub steps: Vec<Step>,
-    /// Whether it makes a lookup, or a value that one needs.
-    pub rehearsed: bool,
+    /// The properties that it reads.
+    pub reads: Vec<usize>,
+    pub makes_lookup: bool,
 }
+
+/// Which rules of a pipeline a rehearsal runs.
+#[derive(Debug, Clone, Default)]
+pub struct Rehearsal(pub(crate) Vec<bool>);
 
 pub(crate) struct Step {
     pub name: Text,
@@ -78,7 +84,7 @@ impl Pipeline {
         &self,
         binding: &Binding,
         values: &[Value],
-        session: &mut dyn Session,
+        session: &mut dyn Host,
         output: &mut Vec<Value>,
     ) -> Result<(), Halt> {
         if let Some(why) = binding.skip.and_then(|column| values[column].as_str()) {
@@ -87,17 +93,54 @@ impl Pipeline {
         self.fill(&mut self.row(Input::Columns(binding, values), session, output))
     }
 
-    /// Runs just enough to ask `session` for the lookups that a row will make, so that a whole
-    /// batch's can be fetched at once. Failures are passed over.
+    /// The keys that are set within a top-level property. None if it is set as a whole.
+    pub fn parts_of(&self, property: &str) -> Vec<Text> {
+        let slot = self.properties.get_index_of(property);
+        let rules = self.rules.iter().filter(|rule| Some(rule.slot) == slot);
+        let key = |rule: &Rule| {
+            rule.path
+                .iter()
+                .find(|key| key.parse::<usize>().is_err())
+                .or(rule.path.first())
+                .cloned()
+        };
+        rules.map(key).collect::<Option<_>>().unwrap_or_default()
+    }
+
+    /// The rules that make lookups, and the values that those need.
+    pub fn lookups(&self) -> &Rehearsal {
+        &self.lookups
+    }
+
+    /// The rules that lead to the properties at these indexes.
+    pub fn leading_to(&self, properties: &[usize]) -> Rehearsal {
+        self.with_what_they_read(|rule| properties.contains(&rule.slot))
+    }
+
+    pub(crate) fn with_what_they_read(&self, is_wanted: impl Fn(&Rule) -> bool) -> Rehearsal {
+        let (mut needed, mut rules) =
+            (vec![false; self.properties.len()], vec![false; self.rules.len()]);
+        for (index, rule) in self.rules.iter().enumerate().rev() {
+            if is_wanted(rule) || needed[rule.slot] {
+                rules[index] = true;
+                rule.reads.iter().for_each(|slot| needed[*slot] = true);
+            }
+        }
+        Rehearsal(rules)
+    }
+
+    /// Runs just some rules, to learn what a row will ask for, so that a whole batch's can be
+    /// fetched at once. Failures are passed over.
     pub fn rehearse(
         &self,
+        rehearsal: &Rehearsal,
         binding: &Binding,
         values: &[Value],
-        session: &mut dyn Session,
+        session: &mut dyn Host,
         scratch: &mut Vec<Value>,
     ) {
         let mut row = self.row(Input::Columns(binding, values), session, scratch);
-        for rule in self.rules.iter().filter(|rule| rule.rehearsed) {
+        for (rule, _) in self.rules.iter().zip(&rehearsal.0).filter(|(_, is_run)| **is_run) {
             // The real run meets the same failure, and reports it.
             let _ = rule.apply(&mut row);
         }
@@ -112,7 +155,7 @@ impl Pipeline {
     pub(crate) fn row<'a>(
         &'a self,
         input: Input<'a>,
-        session: &'a mut dyn Session,
+        session: &'a mut dyn Host,
         output: &'a mut Vec<Value>,
     ) -> Row<'a> {
         output.clear();

@@ -69,6 +69,10 @@ pub struct Uses {
     pub names: Vec<Name>,
     /// The migrations whose id maps it reads, and where each is named.
     pub lookups: Vec<(Text, Place)>,
+    /// Whether it reads the id map of whichever migration is running.
+    pub looks_up_itself: bool,
+    /// The entity types of which it may make entities, each with the fields that those get.
+    pub creates: Vec<(Text, Vec<Text>)>,
     /// The migrations in which it may make stubs.
     pub stubs: Vec<Text>,
     /// How many lookups it makes in a chain, each needing the answer to the one before.
@@ -83,6 +87,8 @@ impl Uses {
     pub(crate) fn then(&mut self, later: Self) {
         self.names.extend(later.names);
         self.lookups.extend(later.lookups);
+        self.looks_up_itself |= later.looks_up_itself;
+        self.creates.extend(later.creates);
         self.stubs.extend(later.stubs);
         self.lookup_rounds += later.lookup_rounds;
         self.has_effects |= later.has_effects;

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use mig_core::{Level, Lookup, Map, Result, Schema, Session, Stub, Text, Value};
 use mig_php::array;
 
-use crate::Name;
+use crate::{Host, Name};
 
 /// A pipeline's source names, resolved against one schema.
 #[derive(Debug, Clone)]
@@ -56,8 +56,8 @@ pub struct Row<'a> {
     pub(crate) properties: &'a IndexSet<Text>,
     pub(crate) output: &'a mut [Value],
     pub(crate) property: &'a str,
-    /// The batch's id maps and messages.
-    pub session: &'a mut dyn Session,
+    /// The batch's id maps, entities and messages.
+    pub session: &'a mut dyn Host,
 }
 
 impl Row<'_> {
@@ -97,6 +97,8 @@ impl Row<'_> {
 
 /// A session with no destination: lookups miss, and messages are dropped.
 pub struct Detached;
+
+impl Host for Detached {}
 
 impl Session for Detached {
     fn migration(&self) -> &str {

@@ -57,7 +57,7 @@ impl Catalog {
 fn refuse_shared_tables(definitions: &mut BTreeMap<Text, Definition>) {
     let mut owners: BTreeMap<_, Vec<Text>> = BTreeMap::new();
     for id in definitions.values().filter(|it| it.enabled).map(|it| &it.id) {
-        let [_, messages] = mig_idmap::table_names(id);
+        let [_, messages] = mig_idmap::table_names("", id);
         owners.entry(messages).or_default().push(id.clone());
     }
     for (table, ids) in owners.into_iter().filter(|(_, ids)| ids.len() > 1) {

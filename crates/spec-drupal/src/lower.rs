@@ -117,6 +117,7 @@ impl Definition {
                 changes: common?.0,
                 pipeline,
                 store: store.clone()?,
+                home: registry.service::<mig_store::Home>().0.clone(),
             }))
         });
         Lowered { migration, source, store, skip_count, lookups, errors, warnings }

@@ -1,12 +1,17 @@
 //! `entity:TYPE` outside a Drupal site: one plain table for each entity type.
 
-use mig_core::{Build, Column, Error, PluginKind, Result, Text, Type, Value};
+use std::sync::Arc;
+
+use mig_core::{Column, Error, Result, Text, Type, Value};
+use mig_process::Entities;
 use mig_sql::{Connection, Table, TableColumn};
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 use crate::keyed_table::{Feed, KeyedTable, refuse_twins};
-use crate::{Inspector, Property, Saver, Shape, Store, shape};
+use crate::plain_search::PlainEntities;
+use crate::{
+    EntityDestination, EntityHome, EntityOptions, Inspector, Property, RowIs, Saver, Shape, Store,
+    View, shape,
+};
 
 /// The names that Drupal gives the id and the bundle, where they are not `id` and `type`.
 const ENTITY_KEYS: [(&str, &str, &str); 8] = [
@@ -20,68 +25,74 @@ const ENTITY_KEYS: [(&str, &str, &str); 8] = [
     ("user", "uid", "type"),
 ];
 
-/// The types of core's entities that are configuration, and not content.
-const CONFIGURATION: &str = "action base_field_override block block_content_type comment_type \
-    configurable_language contact_form date_format editor entity_form_display entity_form_mode \
-    entity_view_display entity_view_mode field_config field_storage_config filter_format image_style \
-    language_content_settings media_type menu node_type rdf_mapping responsive_image_style \
-    search_page shortcut_set taxonomy_vocabulary user_role view workflow";
+/// The names of an entity type's id and bundle.
+pub(crate) fn keys_of(entity_type: &str) -> (&'static str, &'static str) {
+    let known = ENTITY_KEYS.into_iter().find(|(name, ..)| *name == entity_type);
+    known.map_or(("id", "type"), |(_, id, bundle)| (id, bundle))
+}
 
-/// Saves entities to a table named after their type, with a column for each property and JSON for
-/// structured values. The table is made, and widened, as needed.
-///
-/// ```yaml
-/// process: {title: name}
-/// destination: {plugin: "entity:node", default_bundle: page}
-/// input: {name: Tea}
-/// query: SELECT nid, type, title FROM node
-/// output: [{nid: 1, type: page, title: Tea}]
-/// ```
-#[derive(Deserialize, JsonSchema)]
-pub struct Options {
-    /// The bundle of a row that sets none.
-    default_bundle: Option<Text>,
-    /// The only properties that are written over in an entity that exists.
-    #[serde(default)]
-    overwrite_properties: Vec<Text>,
-    /// Whether rows are translations, which a plain table cannot hold.
-    #[serde(default)]
-    translations: bool,
+pub(crate) struct PlainTables;
+
+impl EntityHome for PlainTables {
+    fn store(self: Arc<Self>, destination: EntityDestination) -> Result<Box<dyn Store>> {
+        let (entity_type, (id, bundle)) =
+            (destination.entity_type.clone(), keys_of(&destination.entity_type));
+        Ok(Box::new(PlainEntity { entity_type, id, bundle, destination }))
+    }
+
+    fn expect(&self, db: &mut dyn Connection, entity_type: &str, fields: &[Text]) -> Result<()> {
+        let names: Vec<_> = std::iter::once(keys_of(entity_type).0)
+            .chain(fields.iter().map(Text::as_str))
+            .collect();
+        refuse_drupal_site(db).and_then(|()| ensure_table(db, entity_type, &names)).map(drop)
+    }
+
+    fn entities<'a>(self: Arc<Self>, view: View<'a>) -> Box<dyn Entities + 'a> {
+        Box::new(PlainEntities(view))
+    }
+}
+
+/// A Drupal site has tables of the same names, which plain rows would corrupt.
+fn refuse_drupal_site(db: &mut dyn Connection) -> Result<()> {
+    if db.describe(&"config".into())?.is_some() && db.describe(&"key_value".into())?.is_some() {
+        let error = Error::config("plain entity tables cannot be kept in a Drupal site");
+        return Err(
+            error.with_hint("the project was opened before the site was there: open it again")
+        );
+    }
+    Ok(())
+}
+
+/// Makes an entity type's table, or widens it, for these columns. The first is the id.
+fn ensure_table(db: &mut dyn Connection, entity_type: &str, names: &[&str]) -> Result<Table> {
+    let plain = |name: &&str| TableColumn::new(*name, Type::Any);
+    let mut columns = vec![TableColumn::new(names[0], Type::BIGINT).identity()];
+    columns.extend(names[1..].iter().map(plain));
+    let table = db.ensure_table(&Table::new(entity_type, columns).with_primary_key([names[0]]))?;
+    table.require(names[0])?;
+    for name in names.iter().filter(|name| table.column(name).is_none()) {
+        db.add_column(&table.name, &plain(name))?;
+    }
+    db.require_table(&table.name)
 }
 
 struct PlainEntity {
     entity_type: Text,
     id: &'static str,
     bundle: &'static str,
-    options: Options,
-}
-
-pub(crate) fn build(options: Options, build: &mut Build<'_>) -> Result<Box<dyn Store>> {
-    let entity_type = Text::from(build.name().trim_start_matches("entity:"));
-    if entity_type.is_empty() {
-        return Err(Error::config("`entity:` needs an entity type, as in `entity:node`"));
-    }
-    if CONFIGURATION.split(' ').any(|name| name == entity_type) {
-        return Err(Error::unknown_plugin(<dyn Store>::NAME, &build.name()));
-    }
-    if options.translations {
-        let message =
-            "a plain table has one row for each entity, so a translation would replace it";
-        return Err(build.invalid("translations", message));
-    }
-    let known = ENTITY_KEYS.into_iter().find(|(name, ..)| *name == entity_type);
-    let (_, id, bundle) = known.unwrap_or(("", "id", "type"));
-    Ok(Box::new(PlainEntity { entity_type, id, bundle, options }))
+    destination: EntityDestination,
 }
 
 impl PlainEntity {
-    /// A Drupal site has tables of the same names, which plain rows would corrupt.
-    fn refuse_drupal_site(&self, db: &mut dyn Connection) -> Result<()> {
-        if db.describe(&"config".into())?.is_some() && db.describe(&"key_value".into())?.is_some() {
-            let message = format!("`entity:{}` cannot write into a Drupal site", self.entity_type);
-            return Err(Error::config(message).with_hint("give --db a database of its own"));
+    fn check(&self, db: &mut dyn Connection) -> Result<()> {
+        let EntityDestination { row_is, options, place, .. } = &self.destination;
+        if options.translations || *row_is != RowIs::Entity {
+            let error = Error::config(
+                "a plain table has one row for each entity, so it holds no revisions or translations",
+            );
+            return Err(error.with_hint("give --db a Drupal site's database").at(place));
         }
-        Ok(())
+        refuse_drupal_site(db)
     }
 
     /// Lays the properties out on the `table` that has columns of their names.
@@ -91,9 +102,9 @@ impl PlainEntity {
         properties: &[Property],
         table: impl FnOnce(&mut dyn Connection, &[&str]) -> Result<Table>,
     ) -> Result<KeyedTable> {
-        self.refuse_drupal_site(db)?;
+        self.check(db)?;
         refuse_twins(properties)?;
-        let Options { default_bundle, overwrite_properties, .. } = &self.options;
+        let EntityOptions { default_bundle, overwrite_properties, .. } = &self.destination.options;
         let mut names = vec![self.id];
         names.extend(default_bundle.as_ref().map(|_| self.bundle));
         for Property { name, .. } in properties {
@@ -114,19 +125,6 @@ impl PlainEntity {
         let feeds = names.iter().map(feed).collect();
         Ok(KeyedTable { shape, feeds, numbered: Some(0), keeps_id: true, remote: None })
     }
-
-    fn ensure_table(&self, db: &mut dyn Connection, names: &[&str]) -> Result<Table> {
-        let plain = |name: &&str| TableColumn::new(*name, Type::Any);
-        let mut columns = vec![TableColumn::new(self.id, Type::BIGINT).identity()];
-        columns.extend(names[1..].iter().map(plain));
-        let table =
-            db.ensure_table(&Table::new(&*self.entity_type, columns).with_primary_key([self.id]))?;
-        table.require(self.id)?;
-        for name in names.iter().filter(|name| table.column(name).is_none()) {
-            db.add_column(&table.name, &plain(name))?;
-        }
-        db.require_table(&table.name)
-    }
 }
 
 impl Store for PlainEntity {
@@ -144,7 +142,9 @@ impl Store for PlainEntity {
         properties: &[Property],
         _: &mut Vec<Error>,
     ) -> Result<Box<dyn Saver>> {
-        Ok(Box::new(self.keyed(db, properties, |db, names| self.ensure_table(db, names))?))
+        Ok(Box::new(
+            self.keyed(db, properties, |db, names| ensure_table(db, &self.entity_type, names))?,
+        ))
     }
 
     fn inspect(
@@ -157,7 +157,7 @@ impl Store for PlainEntity {
     }
 
     fn delete(&self, db: &mut dyn Connection, ids: &[Value]) -> Result<()> {
-        self.refuse_drupal_site(db)?;
+        self.check(db)?;
         let Some(table) = db.describe(&self.entity_type.as_str().into())? else { return Ok(()) };
         shape::delete(db, &table, &table.project([self.id])?, ids)
     }

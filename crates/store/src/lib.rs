@@ -1,5 +1,5 @@
 //! Drupal's destination plugins: how a processed row is saved and deleted. It knows nothing of id
-//! maps or pipelines.
+//! maps.
 //!
 //! A store does not write at once. It leaves its rows in [`Pending`], which a whole batch shares
 //! and flushes in a few bulk calls.
@@ -8,15 +8,20 @@
 //! let mut registry = mig_core::Registry::default();
 //! mig_store::register(&mut registry);
 //! let names: Vec<_> = registry.names::<dyn mig_store::Store>().collect();
-//! assert_eq!(names, ["entity:*", "null", "table"]);
+//! assert!(names.contains(&"entity:*") && names.contains(&"table"));
 //! ```
 
 mod entity;
 mod export;
+mod finder;
+mod home;
+mod ids;
 mod inspect;
+mod keyed;
 mod keyed_table;
 mod null;
 mod pending;
+mod plain_search;
 mod remote;
 mod service;
 mod shape;
@@ -25,14 +30,20 @@ mod table;
 use mig_core::{Column, Error, Place, PluginKind, Registry, Result, Text, Value};
 use mig_sql::Connection;
 
+pub use finder::Finder;
+pub use home::{EntityDestination, EntityHome, EntityOptions, Home, RowIs, View};
+pub use ids::IdPool;
 pub use inspect::{Difference, Expected, Inspector};
-pub use pending::{Elsewhere, Existed, Pending, Ticket};
+pub use keyed::Keyed;
+pub use pending::{Deferred, Elsewhere, Existed, Pending, Ticket};
 pub use service::{Outgoing, Parcel, Receipt, Record, Service};
 pub use shape::Shape;
 
-/// Adds the destinations `entity:*`, `table` and `null`.
+/// Adds the entity destinations, `table` and `null`.
 pub fn register(registry: &mut Registry) {
-    registry.add("entity:*", entity::build);
+    for family in ["entity", "entity_complete", "entity_reference_revisions", "entity_revision"] {
+        registry.add(&format!("{family}:*"), home::build);
+    }
     registry.add("null", null::build);
     registry.add("table", table::build);
 }
@@ -46,6 +57,8 @@ pub struct Property {
     pub place: Place,
     /// Whether it may be only a step on the way: its name starts with `_`, or a later step reads it.
     pub scratch: bool,
+    /// The keys that are set within it, as `value` in `body/value`. None if it is set as a whole.
+    pub parts: Vec<Text>,
 }
 
 /// A destination plugin, configured but not yet connected.
@@ -55,6 +68,17 @@ pub trait Store: Send + Sync {
 
     /// The parts of a destination id. With none, nothing can be looked up or stubbed.
     fn id_columns(&self) -> Vec<Column>;
+
+    /// How it is configured, if its rows are entities.
+    fn entity_destination(&self) -> Option<&EntityDestination> {
+        None
+    }
+
+    /// Whether several rows may be saved to one thing, which the first part of their ids names. It
+    /// then belongs to all of them if it belongs to one.
+    fn rows_share(&self) -> bool {
+        false
+    }
 
     /// Makes or checks its tables for rows of these properties. A transaction is open.
     fn open(
@@ -81,7 +105,7 @@ pub trait Store: Send + Sync {
         None
     }
 
-    /// Is told that the id map has committed the rows saved so far.
+    /// Is told that the id map has committed the rows saved or deleted so far.
     fn committed(&self) {}
 
     /// Does the closing work of a run, which `is_whole` if it dealt with every row. A transaction
@@ -107,6 +131,27 @@ pub trait Saver: Send {
         values: &mut [Value],
         role: Role<'_>,
     ) -> Result<Saved>;
+
+    /// The indexes of the properties that [`Saver::foresee`] needs. None if it needs no call.
+    fn foreseen(&self) -> Option<&[usize]> {
+        None
+    }
+
+    /// Notes what saving a row will have to read, for [`Pending::fetch`] to get with the rest.
+    fn foresee(
+        &self,
+        _db: &mut dyn Connection,
+        _pending: &mut Pending,
+        _values: &[Value],
+        _previous: &[Value],
+    ) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether rows take so long that the first transaction should have few.
+    fn is_slow(&self) -> bool {
+        false
+    }
 }
 
 /// What a row is being saved as.

@@ -1,18 +1,25 @@
 //! The rows of a batch that are not written yet, and the ids given to them.
 
-use std::collections::VecDeque;
+use std::any::Any;
 use std::sync::Arc;
 
 use mig_core::{Result, Value};
 use mig_sql::{Connection, TableName};
 
-use crate::Shape;
+use crate::{IdPool, Shape};
 
 /// A claim on knowing whether a merged row was there already.
 #[derive(Debug, Clone, Copy)]
-pub struct Ticket {
-    group: usize,
-    row: usize,
+pub enum Ticket {
+    /// The flush will tell. A row that was there counts as updated.
+    Merged {
+        /// Which rows it was queued with.
+        group: usize,
+        /// Its place among them.
+        row: usize,
+    },
+    /// It was there. As drush has it for entities, the row counts as created if the map had no id.
+    Existed,
 }
 
 /// The answers to a flush's [`Ticket`]s.
@@ -22,9 +29,25 @@ pub struct Existed(Vec<Vec<bool>>);
 impl Existed {
     /// Whether the row was there before it was merged.
     pub fn get(&self, ticket: Ticket) -> bool {
-        self.0[ticket.group][ticket.row]
+        match ticket {
+            Ticket::Merged { group, row } => self.0[group][row],
+            Ticket::Existed => true,
+        }
     }
 }
+
+/// What a store keeps for the length of a batch, in a form of its own.
+pub trait Deferred: Any + Send {
+    /// Reads all that was noted as wanted.
+    fn fetch(&mut self, db: &mut dyn Connection) -> Result<()>;
+
+    /// Writes what is unwritten.
+    fn flush(self: Box<Self>, db: &mut dyn Connection) -> Result<()>;
+}
+
+/// How many inserted and merged values of each group someone has looked at.
+#[derive(Default)]
+pub(crate) struct Seen(Vec<[usize; 2]>);
 
 /// A place for rows outside the database, which no transaction can undo.
 pub trait Elsewhere: Send + Sync {
@@ -46,32 +69,41 @@ struct Group {
     stubs: Vec<bool>,
 }
 
-struct IdPool {
-    table: TableName,
-    reserved: VecDeque<i64>,
-    /// The highest id given out or met in a row.
-    highest: i64,
-}
-
 /// Unwritten rows of any number of stores, which share each table's ids in row order.
 pub struct Pending {
     groups: Vec<Group>,
-    pools: Vec<IdPool>,
-    expected_rows: usize,
+    pools: Vec<(TableName, IdPool)>,
+    parts: Vec<Box<dyn Deferred>>,
+    /// How many of the batch's rows will need an id.
+    pub expected_rows: usize,
 }
 
 impl Pending {
     /// Starts empty. Ids are reserved `expected_rows` at a time.
     pub fn new(expected_rows: usize) -> Self {
-        Self { groups: Vec::new(), pools: Vec::new(), expected_rows: expected_rows.max(1) }
+        Self { groups: Vec::new(), pools: Vec::new(), parts: Vec::new(), expected_rows }
+    }
+
+    /// The batch's one `T`, which `make` starts.
+    pub fn part<T: Deferred>(&mut self, make: impl FnOnce() -> T) -> &mut T {
+        let index = self.parts.iter().position(|part| (&**part as &dyn Any).is::<T>());
+        let part: &mut dyn Any = match index {
+            Some(index) => &mut *self.parts[index],
+            None => &mut **self.parts.push_mut(Box::new(make())),
+        };
+        part.downcast_mut().expect("it was chosen by its type")
+    }
+
+    /// Reads all that was noted as wanted.
+    pub fn fetch(&mut self, db: &mut dyn Connection) -> Result<()> {
+        self.parts.iter_mut().try_for_each(|part| part.fetch(db))
     }
 
     fn pool(&mut self, table: &TableName) -> &mut IdPool {
-        let index = self.pools.iter().position(|pool| pool.table == *table).unwrap_or_else(|| {
-            self.pools.push(IdPool { table: table.clone(), reserved: VecDeque::new(), highest: 0 });
-            self.pools.len() - 1
-        });
-        &mut self.pools[index]
+        match self.pools.iter().position(|(name, _)| name == table) {
+            Some(index) => &mut self.pools[index].1,
+            None => &mut self.pools.push_mut((table.clone(), IdPool::default())).1,
+        }
     }
 
     /// The next id for column number `column` of a shape's table.
@@ -81,27 +113,37 @@ impl Pending {
         shape: &Shape,
         column: usize,
     ) -> Result<i64> {
-        let count = self.expected_rows;
-        let pool = self.pool(&shape.table.name);
-        loop {
-            match pool.reserved.pop_front() {
-                Some(id) if id > pool.highest => {
-                    pool.highest = id;
-                    return Ok(id);
-                }
-                Some(_) => {}
-                None => {
-                    let key = shape.table.project([&shape.table.columns[column].name])?;
-                    pool.reserved = db.reserve_ids(&key, count, pool.highest)?.into();
-                }
-            }
-        }
+        let (expected, key) =
+            (self.expected_rows, || shape.table.project([&shape.table.columns[column].name]));
+        self.pool(&shape.table.name).next(db, key, expected)
+    }
+
+    /// The next id for a row that is made on the side, of which there may be few.
+    pub(crate) fn next_side_id(&mut self, db: &mut dyn Connection, shape: &Shape) -> Result<i64> {
+        self.pool(&shape.table.name).next(db, || Ok(shape.key()), 0)
     }
 
     /// Notes an id that a row brought with it, so that later ones come after it.
     pub fn note_id(&mut self, shape: &Shape, id: i64) {
-        let pool = self.pool(&shape.table.name);
-        pool.highest = pool.highest.max(id);
+        self.pool(&shape.table.name).note(id);
+    }
+
+    /// Shows `each` the rows for a table that have been queued since it was last called with `seen`.
+    pub(crate) fn catch_up(
+        &self,
+        table: &str,
+        seen: &mut Seen,
+        mut each: impl FnMut(&Shape, &[Value]),
+    ) {
+        seen.0.resize(self.groups.len(), [0; 2]);
+        for (group, seen) in self.groups.iter().zip(&mut seen.0) {
+            let Home::Table(shape) = &group.home else { continue };
+            for (values, seen) in [&group.inserts, &group.merges].into_iter().zip(seen) {
+                let rows = values[std::mem::replace(seen, values.len())..]
+                    .chunks(shape.table.columns.len());
+                rows.filter(|_| shape.table.name.name == table).for_each(|row| each(shape, row));
+            }
+        }
     }
 
     fn group(&mut self, shape: &Arc<Shape>) -> usize {
@@ -158,12 +200,13 @@ impl Pending {
         let Group { merges, stubs, .. } = &mut self.groups[group];
         merges.extend(row);
         stubs.push(is_stub);
-        Ticket { group, row: stubs.len() - 1 }
+        Ticket::Merged { group, row: stubs.len() - 1 }
     }
 
     /// Writes everything, table after table in the order first used, so that a stub comes before
     /// the row that refers to it.
     pub fn flush(self, db: &mut dyn Connection) -> Result<Existed> {
+        self.parts.into_iter().try_for_each(|part| part.flush(db))?;
         let flush_group = |Group { home, inserts, merges, stubs }| match home {
             Home::Table(shape) => {
                 shape.insert(db, inserts)?;

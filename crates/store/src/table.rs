@@ -146,7 +146,9 @@ impl SqlTable {
     fn written(&self, table: &Table, properties: &[Property]) -> Result<Table> {
         let mut names: Vec<_> = self.options.id_fields.keys().collect();
         let key = table.project(&names).map_err(self.at("id_fields"))?;
-        for Property { name, place, scratch } in properties.iter().filter(|it| self.is_wanted(it)) {
+        for Property { name, place, scratch, .. } in
+            properties.iter().filter(|it| self.is_wanted(it))
+        {
             if *scratch && table.column(name).is_none() {
                 continue;
             }

@@ -59,6 +59,9 @@ impl Context {
     }
 
     fn conclude(&self, outcomes: &[Outcome]) -> Result<Exit> {
+        let follow_ups: std::collections::BTreeSet<_> =
+            outcomes.iter().flat_map(|it| &it.follow_ups).collect();
+        follow_ups.into_iter().for_each(|line| self.console.note(format!("Still to do: {line}")));
         let has_run = |outcome: &&Outcome| outcome.reports().next().is_some();
         if self.format == Format::Json {
             print_json(&outcomes.iter().filter(has_run).map(to_json).collect::<Vec<_>>())?;

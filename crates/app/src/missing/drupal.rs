@@ -17,12 +17,11 @@ const DRUPAL: &[(&str, &str, &str)] = &[
         tracker_node tracker_user user_picture_instance variable_multirow node_counter",
     ),
     (SOURCE, UPGRADE, "empty"),
-    (SOURCE, NEEDS_SITE, "config_entity content_entity d8_config"),
+    (SOURCE, NEEDS_SITE, "config_entity d8_config"),
     (
         PROCESS,
         NEEDS_SITE,
-        "default_entity_value dom_apply_styles entity_exists entity_generate \
-        entity_lookup entity_value link_uri make_unique_entity_field dedupe_entity menu_link_parent route snippet user_langcode",
+        "default_entity_value dom_apply_styles dedupe_entity route snippet user_langcode",
     ),
     (
         PROCESS,
@@ -39,19 +38,14 @@ const DRUPAL: &[(&str, &str, &str)] = &[
         "blocked_ip color component_entity_display component_entity_form_display config \
         d7_theme_settings default_langcode shortcut_set_users",
     ),
-    (
-        DESTINATION,
-        NEEDS_SITE,
-        "book entity_complete entity_revision node_counter url_alias user_data",
-    ),
+    (DESTINATION, NEEDS_SITE, "book node_counter url_alias user_data"),
 ];
 
 /// A kind of plugin, a contributed module, and its ids.
 const CONTRIBUTED: &[(&str, &str, &str)] = &[
-    (PROCESS, "migrate_file", "file_import file_remote_image file_remote_url image_import"),
+    (PROCESS, "migrate_file", "file_remote_image file_remote_url"),
     (PROCESS, "geofield", "geofield_latlon"),
     (PROCESS, "address", "addressfield"),
-    (DESTINATION, "entity_reference_revisions", "entity_reference_revisions"),
     (DESTINATION, "externalauth", "authmap"),
 ];
 

@@ -100,7 +100,7 @@ impl ProcessPlugin for MigrationLookup {
             lookups: ids.clone().map(|id| (id, self.place.clone())).collect(),
             stubs: ids.chain(self.stub_id.clone()).filter(|_| !self.no_stub).collect(),
             lookup_rounds: 1,
-            has_effects: false,
+            ..Uses::default()
         }
     }
 }
