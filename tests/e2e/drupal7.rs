@@ -31,3 +31,19 @@ fn every_source_reads_mariadb_as_it_reads_sqlite() {
         run(&scratch.url, "status --json").says(&format!(r#""total":{count},"#));
     }
 }
+
+#[test]
+fn a_large_site_is_read_in_batches_and_can_be_left_early() {
+    let (scratch, project) = (Scratch::new("drupal7_large"), Sandbox::new(built("mig")));
+    let nodes = "INSERT INTO old_node (nid, vid, type, tnid)
+            WITH RECURSIVE n (i) AS (SELECT 10 UNION ALL SELECT i + 1 FROM n WHERE i < 909) SELECT i, i, 'note', 0 FROM n;
+        INSERT INTO old_node_revision (nid, vid) SELECT nid, vid FROM old_node WHERE nid >= 10;
+        INSERT INTO old_field_revision_body SELECT 'node', 0, nid, vid, 'und', 0, nid, '', '' FROM old_node WHERE nid >= 10";
+    scratch.another().run_script(&format!("{SITE} {nodes}")).unwrap();
+    project.write("a.yml", "id: a\nsource: {plugin: d7_node}\nprocess: {body: body/0/value}\ndestination: {plugin: null}");
+    let run =
+        |command| project.run(&format!("--connection migrate={} {command}", scratch.url)).exits(0);
+    run("import a --limit 3").says("(3 created");
+    run("import a").says("(899 created");
+    run("preview a --limit 0 --json").says(r#""destination":{"body":"909"}"#);
+}

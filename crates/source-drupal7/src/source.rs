@@ -1,6 +1,8 @@
 //! What all the plugins share: the connection, the check of the module, and reading in batches.
 
-use std::sync::Arc;
+use std::iter::repeat;
+use std::sync::{Arc, mpsc};
+use std::thread;
 
 use mig_core::{
     Build, Column, Config, Emitter, Error, ErrorKind, Origin, Reader, Result, Schema, Source, Text,
@@ -18,6 +20,7 @@ const BATCH_BYTES: usize = 4 << 20;
 const FEWEST_ROWS: usize = 8;
 /// MariaDB plans a longer `IN` list as a join, which is slower.
 const MOST_ROWS: usize = 512;
+const ROWS_AHEAD: usize = 64;
 
 type Complete = Box<dyn FnMut(&mut Site, &mut Batch<'_>) -> Result<()> + Send>;
 
@@ -52,19 +55,41 @@ impl Reading {
     }
 }
 
+/// The site that a plugin's options name.
+pub(crate) struct Location {
+    connections: Arc<Connections>,
+    options: LocationOptions,
+    config: Config,
+}
+
 #[derive(Deserialize)]
-struct SharedOptions {
+struct LocationOptions {
     key: Option<String>,
     prefix: Option<String>,
-    source_module: Option<String>,
+}
+
+impl Location {
+    pub(crate) fn new(build: &mut Build<'_>) -> Result<Self> {
+        let (config, connections) = (build.config(), build.registry().service());
+        Ok(Self { connections, options: build.options(&config)?, config })
+    }
+
+    pub(crate) fn open(&self) -> Result<(Database, Site)> {
+        let database = match self.options.key.as_deref().unwrap_or("migrate") {
+            "default" => self.connections.drivers.require(&self.connections.db),
+            key => self.connections.get(key),
+        };
+        let open = |database| {
+            Site::open(&database, self.options.prefix.as_deref()).map(|site| (database, site))
+        };
+        database.and_then(open).map_err(|error| error.at(self.config.place_of("key")))
+    }
 }
 
 struct SiteSource<F> {
-    connections: Arc<Connections>,
-    options: SharedOptions,
+    location: Location,
     module: &'static str,
     key: Vec<Column>,
-    config: Config,
     reading: F,
 }
 
@@ -83,29 +108,20 @@ pub(crate) fn source(
     key: impl Into<Vec<Column>>,
     reading: impl Fn(&mut Site) -> Result<Reading> + Send + Sync + 'static,
 ) -> Result<Box<dyn Source>> {
-    let config = build.config();
-    build.accept(&config, &["target", "ignore_map"]);
-    let (options, connections) = (build.options(&config)?, build.registry().service());
-    Ok(Box::new(SiteSource { connections, options, module, key: key.into(), config, reading }))
+    build.accept(&build.config(), &["target", "ignore_map"]);
+    Ok(Box::new(SiteSource { location: Location::new(build)?, module, key: key.into(), reading }))
 }
 
 impl<F: Fn(&mut Site) -> Result<Reading>> SiteSource<F> {
     fn reach(&self) -> Result<(Database, Site, Reading)> {
-        let at = |option: &'static str| move |error: Error| error.at(self.config.place_of(option));
-        let SharedOptions { key, prefix, source_module } = &self.options;
-        let database = match key.as_deref().unwrap_or("migrate") {
-            "default" => self.connections.drivers.require(&self.connections.db),
-            key => self.connections.get(key),
+        let ((database, mut site), config) = (self.location.open()?, &self.location.config);
+        let module = config.get("source_module").and_then(Config::as_str).unwrap_or(self.module);
+        let reading = if site.has_module(module) {
+            (self.reading)(&mut site)
+        } else {
+            Err(Error::fatal(format!("The module {module} is not enabled in the source site.")))
         };
-        let database = database.map_err(at("key"))?;
-        let mut site = Site::open(&database, prefix.as_deref()).map_err(at("key"))?;
-        let module = source_module.as_deref().unwrap_or(self.module);
-        if !site.has_module(module) {
-            let message = format!("The module {module} is not enabled in the source site.");
-            return Err(at("plugin")(Error::fatal(message)));
-        }
-        let reading = (self.reading)(&mut site).map_err(at("plugin"))?;
-        Ok((database, site, reading))
+        Ok((database, site, reading.map_err(|error| error.at(config.place_of("plugin")))?))
     }
 }
 
@@ -116,7 +132,8 @@ impl<F: Fn(&mut Site) -> Result<Reading> + Send + Sync> Source for SiteSource<F>
 
     fn open(&self) -> Result<Box<dyn Reader>> {
         let (database, site, Reading { query, added, complete }) = self.reach()?;
-        let high_water = self.config.get("high_water_property").and_then(|it| it.get("name"));
+        let high_water =
+            self.location.config.get("high_water_property").and_then(|it| it.get("name"));
         let query = query.sorted_by(high_water.and_then(Config::as_str).unwrap_or_default());
         // In the order of the id, new ids come out the same on every run.
         let query = self.key.iter().fold(query, |query, column| query.sorted_by(&column.name));
@@ -147,29 +164,35 @@ impl Reader for SiteReader {
         let Self { database, mut site, query, names, mut complete } = *self;
         out.start(Origin { name: database.to_string(), unit: "row" })?;
         let (prefix, width) = (Text::from(site.prefix()), names.len());
-        // Hands the rows on, and says how many the next batch should have.
-        let mut send = |values: &mut Vec<Value>| {
-            complete(&mut site, &mut Batch { names: &names, values })?;
-            let (rows, bytes) = (values.len() / width, values.iter().map(Value::weight).sum());
-            for row in values.chunks_mut(width) {
-                out.row(out.emitted() + 1, row.iter_mut().map(Value::take))?;
-            }
-            values.clear();
-            Ok((BATCH_BYTES * rows / usize::max(bytes, 1)).clamp(1, MOST_ROWS.min(rows * 4)))
+        let (send, receive) = mpsc::sync_channel(ROWS_AHEAD);
+        // A driver cannot serve a second query from within the first.
+        let read_ahead = move || {
+            stream(&mut *database.connect(Access::Read)?, &prefix, &query, |row| {
+                let row = row.iter_mut().map(Value::take).chain(repeat(Value::Null)).take(width);
+                send.send(row.collect::<Vec<_>>()).map_err(|_| Error::stopped())
+            })
         };
-        let (mut values, mut rows_wanted) = (Vec::new(), FEWEST_ROWS);
-        let read = stream(&mut *database.connect(Access::Read)?, &prefix, &query, |row| {
-            let end = values.len() + width;
-            values.extend(row.iter_mut().map(Value::take));
-            values.resize(end, Value::Null);
-            if end >= rows_wanted * width {
-                rows_wanted = send(&mut values)?;
+        let mut emit = |receive: mpsc::Receiver<Vec<Value>>| {
+            let mut rows = FEWEST_ROWS;
+            loop {
+                let mut values: Vec<_> = receive.iter().take(rows).flatten().collect();
+                if values.is_empty() {
+                    return Ok(());
+                }
+                complete(&mut site, &mut Batch { names: &names, values: &mut values })?;
+                let bytes: usize = values.iter().map(Value::weight).sum();
+                rows = (BATCH_BYTES * rows / bytes).clamp(1, MOST_ROWS.min(rows * 4));
+                for row in values.chunks_mut(width) {
+                    out.row(out.emitted() + 1, row.iter_mut().map(Value::take))?;
+                }
             }
-            Ok(())
+        };
+        let read = thread::scope(|scope| {
+            let (reader, emitted) = (scope.spawn(read_ahead), emit(receive));
+            emitted.and(reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         });
-        let read = read.and_then(|()| if values.is_empty() { Ok(0) } else { send(&mut values) });
         // A query that fails has not been read whole, so its error is never one row's.
-        read.map(drop).map_err(|error: Error| match error.kind() {
+        read.map_err(|error: Error| match error.kind() {
             ErrorKind::Stopped => error,
             _ => error.with_kind(ErrorKind::Fatal),
         })

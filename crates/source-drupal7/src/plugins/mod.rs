@@ -6,6 +6,7 @@ mod file;
 mod menu_link;
 mod node;
 mod node_type;
+mod original_node;
 mod plain;
 mod taxonomy;
 mod translation;
@@ -14,7 +15,7 @@ mod variable;
 
 use mig_core::Registry;
 
-/// Adds the sources whose names start with `d7_`, and `menu`, `menu_link` and `variable`.
+/// Adds the plugins whose names start with `d7_`, and the sources `menu`, `menu_link` and `variable`.
 pub fn register(registry: &mut Registry) {
     registry.add("d7_block_custom", plain::block);
     registry.add("d7_comment", comment::build);
@@ -27,6 +28,7 @@ pub fn register(registry: &mut Registry) {
     registry.add("d7_node_entity_translation", translation::node);
     registry.add("d7_node_revision", node::revision);
     registry.add("d7_node_type", node_type::build);
+    registry.add("d7_original_node", original_node::build);
     registry.add("d7_taxonomy_term", taxonomy::term);
     registry.add("d7_taxonomy_term_entity_translation", translation::term);
     registry.add("d7_taxonomy_vocabulary", taxonomy::vocabulary);

@@ -50,6 +50,10 @@ pub struct Complete {
     /// Only these content types.
     #[serde(default)]
     node_type: Vec<Text>,
+    /// Leaves out the revisions that are newer than the current one, which would otherwise take its
+    /// place. Drupal has no such option.
+    #[serde(default)]
+    skip_pending: bool,
 }
 
 /// The value of `language_content_type_TYPE` under Entity Translation.
@@ -72,7 +76,8 @@ pub(super) fn revision(options: Revisions, build: &mut Build<'_>) -> Result<Box<
 pub(super) fn complete(options: Complete, build: &mut Build<'_>) -> Result<Box<dyn Source>> {
     build.accept(&build.config(), &["translations"]);
     source(build, "node", [integer("nid"), integer("vid"), string("language")], move |site| {
-        let mut query = nodes("n.nid = nr.nid");
+        let pending = if options.skip_pending { " AND nr.vid <= n.vid" } else { "" };
+        let mut query = nodes(&format!("n.nid = nr.nid{pending}"));
         if site.has_table("entity_translation_revision") {
             // Drupal tests the type after the join, and so loses a node that shares its ids.
             let on =

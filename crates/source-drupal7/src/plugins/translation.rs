@@ -65,6 +65,7 @@ pub(super) fn node(options: Nodes, build: &mut Build<'_>) -> Result<Box<dyn Sour
             .columns("n", "type promote sticky")
             .columns("nr", "title log timestamp")
             .column("nr", "uid", "revision_uid")
+            .column("n", "status", "node_status")
             .among("n.type", &options.node_type)
     };
     translations(build, "node", extend, |node| node.text("type").into())
@@ -88,6 +89,7 @@ pub(super) fn comment(options: Comments, build: &mut Build<'_>) -> Result<Box<dy
             .join("comment", "c", "c.cid = et.entity_id")
             .join("node", "n", "n.nid = c.nid")
             .columns("c", "subject")
+            .column("c", "status", "comment_status")
             .column("n", "type", "node_type")
             .among("n.type", &options.node_type)
             .sorted_by("created")
