@@ -46,6 +46,7 @@ pub use status::Status;
 /// Every plugin and driver that ships with `mig`. Add your own to it.
 pub fn registry() -> mig_core::Registry {
     let mut registry = mig_core::Registry::default();
+    mig_driver_drupal::register(&mut registry);
     mig_fetch_file::register(&mut registry);
     mig_fetch_http::register(&mut registry);
     mig_format_csv::register(&mut registry);

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use mig_core::{Error, Registry, Result, Text};
+use mig_driver_drupal::{Site, TablePrefix};
 use mig_engine::{Engine, Event};
 use mig_fetch_file::Paths;
 use mig_idmap::{MapHome, site_prefix};
@@ -58,12 +59,6 @@ impl Project {
             modules: enclosing_modules(folder).chain(modules).collect(),
             rewrites: settings.map_path.into_iter().rev().collect(),
         });
-        if let Some(name) = &settings.timezone {
-            registry.provide(
-                Timezone::parse(name)
-                    .map_err(|error| error.with_kind(mig_core::ErrorKind::Config))?,
-            );
-        }
         registry.provide(mig_source_url::Reread(settings.reread));
         let url = settings.db.unwrap_or_else(|| sqlite_url(&folder.join("mig.sqlite")));
         let database = registry.service::<Drivers>().require(&url)?;
@@ -73,11 +68,21 @@ impl Project {
             db: url,
         });
         let connection = if settings.offline { None } else { database.connect_if_exists()? };
-        let mut prefix = Text::default();
+        let (mut prefix, mut timezone) = (Text::default(), settings.timezone);
         if let Some(mut db) = connection
             && let Some(found) = site_prefix(&mut *db, settings.db_prefix.as_deref())?
         {
+            let site = Site::open(&mut *db, &found, registry.service())?;
+            timezone.get_or_insert_with(|| site.timezone().into());
+            registry.provide(mig_store::Home(Arc::new(site)));
+            registry.provide(TablePrefix(Some(found.clone())));
             prefix = found;
+        }
+        if let Some(name) = &timezone {
+            registry.provide(
+                Timezone::parse(name)
+                    .map_err(|error| error.with_kind(mig_core::ErrorKind::Config))?,
+            );
         }
         let ids = definitions.keys().cloned().collect();
         scripts::register(

@@ -1,6 +1,7 @@
 //! Times the programs beside their limits, in one run on one machine.
 
 mod dbcopy;
+mod drupal;
 mod measure;
 mod parsers;
 mod plugins;
@@ -18,6 +19,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("products", products::run),
     ("plugins", plugins::run),
     ("parsers", parsers::run),
+    ("drupal", drupal::run),
     ("dbcopy", dbcopy::run),
     ("solr", solr::run),
 ];

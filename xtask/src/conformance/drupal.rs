@@ -40,11 +40,18 @@ pub fn vectors() -> Result<Results> {
 }
 
 pub fn scenarios() -> Result<Results> {
+    let folders = [shared("drupal/scenarios")?, shared("drupal7/upgrade")?];
     let output = output_of(
-        python().arg(shared("drupal/check_scenarios.py")?).arg("--mig").arg(built("mig")),
+        python()
+            .arg(shared("drupal/check_scenarios.py")?)
+            .arg("--mig")
+            .arg(built("mig"))
+            .args(&folders),
     )?;
     let mut results = Results::new();
-    for entry in fs::read_dir(shared("drupal/scenarios")?)? {
+    for entry in
+        folders.iter().map(fs::read_dir).collect::<Result<Vec<_>, _>>()?.into_iter().flatten()
+    {
         let entry = entry?;
         if entry.path().join("steps.json").exists() {
             let name = entry.file_name().to_string_lossy().into_owned();

@@ -1,4 +1,4 @@
-use crate::{Site, THREE, TITLES};
+use crate::{Site, THREE};
 
 pub const CITY: &str = "process: {code: id}\ndestination: {plugin: table, table_name: city, id_fields: {code: {type: string}}}";
 
@@ -58,12 +58,4 @@ fn null_records_rows_and_saves_nothing() {
     site.run("import pages --update").exits(0).says("3 updated");
     site.run("rollback pages").exits(0).says("Rolled back 3 items");
     assert_eq!(site.rows("SELECT name FROM sqlite_schema WHERE name = 'node'"), "");
-}
-
-#[test]
-fn plain_entities_stay_out_of_a_drupal_site() {
-    let site = Site::new();
-    site.sql("CREATE TABLE config (name); CREATE TABLE key_value (collection, name, value); CREATE TABLE node (nid, title)");
-    site.csv("pages", THREE, "").run("import pages").exits(2).says("Drupal site");
-    assert_eq!(site.rows(TITLES), "");
 }

@@ -1,0 +1,157 @@
+//! Short ways to read and write the site's other tables.
+
+use mig_core::{Result, Value};
+use mig_sql::{Dialect, Table};
+use mig_store::Keyed;
+
+use super::Tx;
+
+pub(crate) fn integers(ids: impl IntoIterator<Item = i64>) -> Vec<Value> {
+    ids.into_iter().map(Value::Int).collect()
+}
+
+pub(crate) fn texts(keys: impl IntoIterator<Item = impl ToString>) -> Vec<Value> {
+    keys.into_iter().map(|key| key.to_string().into()).collect()
+}
+
+/// Selects every column of `table` by `key`.
+pub(super) fn select(dialect: &'static dyn Dialect, table: &Table, key: &str) -> Keyed {
+    let head =
+        format!("SELECT {} FROM {}", dialect.list(table.names()), dialect.table(&table.name));
+    Keyed::new(head, dialect.quote(key))
+}
+
+pub(super) fn delete(dialect: &'static dyn Dialect, table: &Table, key: &str) -> Keyed {
+    Keyed::new(format!("DELETE FROM {}", dialect.table(&table.name)), dialect.quote(key))
+}
+
+/// Columns, each with the one value that it must have.
+type Conditions<'a> = &'a [(&'a str, &'a str)];
+
+fn narrowed(keyed: Keyed, dialect: &dyn Dialect, conditions: Conditions<'_>) -> Keyed {
+    conditions
+        .iter()
+        .fold(keyed, |keyed, (column, value)| keyed.and(dialect, column, [(*value).into()]))
+}
+
+impl Tx<'_> {
+    /// A table, if it is there and has rows. Most tables that a save may touch are empty.
+    pub(crate) fn filled(&mut self, name: &str) -> Result<Option<std::sync::Arc<Table>>> {
+        let Some(table) = self.site.table(self.db, name)? else { return Ok(None) };
+        Ok(self.db.has_rows(&table.name)?.then_some(table))
+    }
+
+    /// Some columns of the rows that have one of `keys` in the first of those columns. Without keys,
+    /// of all rows.
+    pub(crate) fn select<const N: usize>(
+        &mut self,
+        table: &str,
+        columns: [&str; N],
+        conditions: Conditions<'_>,
+        keys: Option<Vec<Value>>,
+    ) -> Result<Vec<[Value; N]>> {
+        let mut rows = Vec::new();
+        if keys.as_ref().is_none_or(|keys| !keys.is_empty())
+            && let Some(table) = self.filled(table)?
+        {
+            let dialect = self.db.dialect();
+            let query = narrowed(
+                select(dialect, &table.project(columns)?, columns[0]),
+                dialect,
+                conditions,
+            );
+            let mut each = |row: &mut [Value]| {
+                rows.push(std::array::from_fn(|at| row[at].take()));
+                Ok(())
+            };
+            match keys {
+                Some(keys) => query.each(self.db, keys, &mut each)?,
+                None => query.all(self.db, &mut each)?,
+            }
+        }
+        Ok(rows)
+    }
+
+    /// Deletes the rows that have one of `keys` in the column `key`, if there is such a table.
+    pub(crate) fn delete(
+        &mut self,
+        table: &str,
+        key: &str,
+        conditions: Conditions<'_>,
+        keys: Vec<Value>,
+    ) -> Result<()> {
+        let Some(table) = (if keys.is_empty() { None } else { self.filled(table)? }) else {
+            return Ok(());
+        };
+        let dialect = self.db.dialect();
+        narrowed(delete(dialect, &table, key), dialect, conditions).execute(self.db, keys)
+    }
+
+    /// Sets a column to a number in the rows that have one of `keys`.
+    pub(crate) fn set_number(
+        &mut self,
+        table: &str,
+        (column, number): (&str, i64),
+        key: &str,
+        conditions: Conditions<'_>,
+        keys: Vec<Value>,
+    ) -> Result<()> {
+        let Some(table) = (if keys.is_empty() { None } else { self.filled(table)? }) else {
+            return Ok(());
+        };
+        let dialect = self.db.dialect();
+        let head = format!(
+            "UPDATE {} SET {} = {number}",
+            dialect.table(&table.name),
+            dialect.quote(column)
+        );
+        narrowed(Keyed::new(head, dialect.quote(key)), dialect, conditions).execute(self.db, keys)
+    }
+
+    pub(crate) fn insert<const N: usize>(
+        &mut self,
+        table: &str,
+        columns: [&str; N],
+        mut rows: Vec<[Value; N]>,
+    ) -> Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let (table, dialect) =
+            (self.site.require_table(self.db, table)?.project(columns)?, self.db.dialect());
+        rows.iter_mut().try_for_each(|row| dialect.fit_row(row, &table.columns))?;
+        self.db.insert(&table, rows.as_flattened())
+    }
+
+    /// Sets values in `key_value`.
+    pub(crate) fn store_values(
+        &mut self,
+        collection: &str,
+        values: Vec<(Value, Value)>,
+    ) -> Result<()> {
+        self.delete(
+            "key_value",
+            "name",
+            &[("collection", collection)],
+            values.iter().map(|it| it.0.clone()).collect(),
+        )?;
+        let row =
+            |(name, value)| [collection.into(), name, Value::Bytes(mig_php::serialize(&value))];
+        self.insert(
+            "key_value",
+            ["collection", "name", "value"],
+            values.into_iter().map(row).collect(),
+        )
+    }
+
+    /// Leaves items for Drupal's cron, and says whether it could: Drupal makes the table on first use.
+    pub(crate) fn enqueue(&mut self, queue: &str, items: Vec<Value>) -> Result<bool> {
+        if items.is_empty() || self.site.table(self.db, "queue")?.is_none() {
+            return Ok(items.is_empty());
+        }
+        let row =
+            |item| [queue.into(), Value::Bytes(mig_php::serialize(&item)), self.work.now.into()];
+        self.insert("queue", ["name", "data", "created"], items.into_iter().map(row).collect())
+            .map(|()| true)
+    }
+}
