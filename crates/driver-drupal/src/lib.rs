@@ -31,6 +31,7 @@ mod work;
 pub use hooks::password::is_password_hash;
 pub use site::Site;
 pub use source::TablePrefix;
+pub use store::{id_columns, identity};
 
 /// Adds the source `content_entity:*`. The destinations come with a [`Site`].
 pub fn register(registry: &mut mig_core::Registry) {

@@ -81,6 +81,23 @@ pub(crate) fn id_parts(destination: &EntityDestination) -> &'static [IdPart] {
     }
 }
 
+/// The [`Store::identity`] of a destination in a site, however it is written to.
+pub fn identity(destination: &EntityDestination) -> String {
+    let part = |part: &IdPart| ["id", "revision", "language"][*part as usize];
+    let parts: Vec<_> = id_parts(destination).iter().map(part).collect();
+    format!("the site's `{}` entities by {}", destination.entity_type, parts.join(", "))
+}
+
+/// Its [`Store::id_columns`]: some of `id`, `revision_id` and `langcode`.
+pub fn id_columns(destination: &EntityDestination) -> Vec<Column> {
+    let column = |part: &IdPart| match part {
+        IdPart::Entity => Column::new("id", Type::BIGINT),
+        IdPart::Revision => Column::new("revision_id", Type::BIGINT),
+        IdPart::Language => Column::new("langcode", Type::Text(Some(12))),
+    };
+    id_parts(destination).iter().map(column).collect()
+}
+
 /// One part of a destination id, if it has that.
 pub(crate) fn id_part<'a>(parts: &[IdPart], id: &'a [Value], wanted: IdPart) -> Option<&'a Value> {
     id.get(parts.iter().position(|part| *part == wanted)?).filter(|it| !it.is_null())
@@ -150,18 +167,11 @@ impl SiteStore {
 
 impl Store for SiteStore {
     fn identity(&self) -> String {
-        let part = |part: &IdPart| ["id", "revision", "language"][*part as usize];
-        let parts: Vec<_> = id_parts(&self.destination).iter().map(part).collect();
-        format!("the site's `{}` entities by {}", self.destination.entity_type, parts.join(", "))
+        identity(&self.destination)
     }
 
     fn id_columns(&self) -> Vec<Column> {
-        let column = |part: &IdPart| match part {
-            IdPart::Entity => Column::new("id", Type::BIGINT),
-            IdPart::Revision => Column::new("revision_id", Type::BIGINT),
-            IdPart::Language => Column::new("langcode", Type::Text(Some(12))),
-        };
-        id_parts(&self.destination).iter().map(column).collect()
+        id_columns(&self.destination)
     }
 
     fn entity_destination(&self) -> Option<&EntityDestination> {

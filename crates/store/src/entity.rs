@@ -26,7 +26,7 @@ const ENTITY_KEYS: [(&str, &str, &str); 8] = [
 ];
 
 /// The names of an entity type's id and bundle.
-pub(crate) fn keys_of(entity_type: &str) -> (&'static str, &'static str) {
+pub fn keys_of(entity_type: &str) -> (&'static str, &'static str) {
     let known = ENTITY_KEYS.into_iter().find(|(name, ..)| *name == entity_type);
     known.map_or(("id", "type"), |(_, id, bundle)| (id, bundle))
 }

@@ -30,6 +30,7 @@ mod table;
 use mig_core::{Column, Error, Place, PluginKind, Registry, Result, Text, Value};
 use mig_sql::Connection;
 
+pub use entity::keys_of;
 pub use finder::Finder;
 pub use home::{EntityDestination, EntityHome, EntityOptions, Home, RowIs, View};
 pub use ids::IdPool;

@@ -48,7 +48,11 @@ impl Sandbox {
     /// The program with these arguments, its output captured.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(arguments).current_dir(self.path()).env_remove("MIG_DB");
+        command
+            .args(arguments)
+            .current_dir(self.path())
+            .env_remove("MIG_DB")
+            .env_remove("MIG_SITE");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

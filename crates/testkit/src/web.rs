@@ -19,15 +19,30 @@ impl Server {
 
     /// As [`Server::new`], for answers that need not be text. `handle` also gets the server's URL.
     pub fn of_bytes(mut handle: impl FnMut(&str, &str) -> Vec<u8> + Send + 'static) -> Self {
+        Self::accepting(move |mut stream, request, base| {
+            drop(stream.write_all(&handle(&request, base)))
+        })
+    }
+
+    /// As [`Server::new`], with a thread for each request.
+    pub fn concurrent(handle: impl Fn(&str) -> String + Send + Sync + 'static) -> Self {
+        let handle = Arc::new(handle);
+        Self::accepting(move |mut stream, request, _| {
+            let handle = handle.clone();
+            std::thread::spawn(move || stream.write_all(handle(&request).as_bytes()));
+        })
+    }
+
+    fn accepting(mut serve: impl FnMut(TcpStream, String, &str) + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let requests = Arc::<Mutex<Vec<String>>>::default();
         let (log, base) = (requests.clone(), url.clone());
         std::thread::spawn(move || {
-            for mut stream in listener.incoming().flatten() {
+            for stream in listener.incoming().flatten() {
                 let request = read_request(&stream);
                 log.lock().unwrap().push(request.clone());
-                let _ = stream.write_all(&handle(&request, &base));
+                serve(stream, request, &base);
             }
         });
         Self { url, requests }
