@@ -30,6 +30,15 @@ pub struct Options {
     /// The table prefix of the Drupal site to use, if the database holds several
     #[arg(long, global = true, value_name = "PREFIX")]
     db_prefix: Option<String>,
+    /// Save entities through this site's JSON:API, given as https://USER:PASSWORD@HOST
+    #[arg(long, global = true, value_name = "URL", env = "MIG_SITE", hide_env_values = true)]
+    site: Option<String>,
+    /// How many requests to the site may be open at once [default: 4]
+    #[arg(long, global = true, value_name = "N")]
+    site_jobs: Option<NonZeroU32>,
+    /// Properties not to send to the site, as in changed,node.nid
+    #[arg(long, global = true, value_name = "NAMES", value_delimiter = ',')]
+    site_omit: Vec<String>,
     /// What public:// means [default: DIR/files]
     #[arg(long, global = true, value_name = "DIR")]
     files: Option<PathBuf>,
@@ -86,6 +95,10 @@ impl Options {
         Settings {
             db: self.db.clone(),
             db_prefix: self.db_prefix.clone(),
+            site: self.site.clone(),
+            site_authentication: None,
+            site_jobs: self.site_jobs,
+            site_omit: self.site_omit.clone(),
             files: self.files.clone(),
             stream: self
                 .stream
@@ -100,6 +113,10 @@ impl Options {
             script_seconds: self.script_seconds,
             script_memory: self.script_memory,
             reread: command.reads_sources_twice(),
+            drafting: matches!(
+                command,
+                Command::New(_) | Command::Preview(_) | Command::FieldsSource(_)
+            ),
             offline: matches!(command, Command::Check { .. } | Command::Tree(_)),
         }
     }
@@ -167,18 +184,11 @@ pub enum Command {
         /// Migration ids, files or folders [default: all]
         names: Vec<String>,
     },
-    /// Write a first migration from a sample of the data
+    /// Write mig.toml for the Drupal site that drush knows
+    Init(Init),
+    /// Write a first migration from a sample of the data, or all for a Drupal 7 site
     #[command(alias = "migrate:new")]
-    New {
-        /// The new migration's id
-        id: String,
-        /// A CSV, JSON, XML or spreadsheet file or URL, or a table's name
-        #[arg(long, value_name = "FILE|URL|TABLE")]
-        from: String,
-        /// The --connection that has the table, if there are several
-        #[arg(long, value_name = "NAME")]
-        key: Option<String>,
-    },
+    New(New),
     /// Compare source, id map and destination, and write nothing
     #[command(alias = "migrate:verify")]
     Verify {
@@ -195,6 +205,38 @@ impl Command {
     pub fn reads_sources_twice(&self) -> bool {
         matches!(self, Self::Import(import) if import.sync)
     }
+}
+
+#[derive(clap::Args)]
+pub struct Init {
+    /// The output of `drush status --format=json`, or - [default: standard input, else drush is run]
+    #[arg(value_name = "FILE")]
+    pub status: Option<PathBuf>,
+    /// Replace a mig.toml that is there
+    #[arg(long)]
+    pub force: bool,
+}
+
+#[derive(clap::Args)]
+pub struct New {
+    /// The new migration's id
+    #[arg(required_unless_present = "from_drupal7")]
+    pub id: Option<String>,
+    /// A CSV, JSON, XML or spreadsheet file or URL, or a table's name
+    #[arg(long, value_name = "FILE|URL|TABLE", required_unless_present = "from_drupal7")]
+    pub from: Option<String>,
+    /// The --connection that has the table, if there are several
+    #[arg(long, value_name = "NAME")]
+    pub key: Option<String>,
+    /// The database of a Drupal 7 site, for all of whose content to write migrations and configuration
+    #[arg(long, value_name = "URL", conflicts_with_all = ["id", "from", "key"])]
+    pub from_drupal7: Option<String>,
+    /// That site's web root, for its files [default: DRUPAL7_ROOT, when they are imported]
+    #[arg(long, value_name = "DIR|URL", conflicts_with = "from")]
+    pub drupal7_root: Option<String>,
+    /// That site's table prefix, if the database holds several
+    #[arg(long, value_name = "PREFIX", conflicts_with = "from")]
+    pub drupal7_prefix: Option<String>,
 }
 
 #[derive(clap::Args)]

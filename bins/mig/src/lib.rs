@@ -29,6 +29,11 @@ pub fn main(registry: Registry) -> ExitCode {
     console.progress = !options.no_progress && !matches!(command, Command::Preview(_));
     console.rejects = !matches!(command, Command::Preview(_));
     console.stops_gently = matches!(command, Command::Import(_) | Command::Rollback(_));
+    if let Command::Init(args) = &command {
+        return console
+            .conclude(commands::init(&options.folder, args, &console, options.format()))
+            .into();
+    }
     let settings = options.settings(&command);
     let project = Project::open(&options.folder, settings, registry, console.engine());
     let context =

@@ -19,6 +19,7 @@
 
 mod check;
 mod dependencies;
+mod init;
 mod inspect;
 mod missing;
 mod project;
@@ -27,18 +28,22 @@ mod scaffold;
 mod scripts;
 mod selection;
 mod settings;
+mod settings_file;
 mod status;
 mod web_root;
 
 use std::sync::Arc;
 
 pub use check::Findings;
+pub use init::{Created, init};
 pub use mig_idmap::{Activity, Message, id_text};
 pub use mig_migrate::{Discrepancy, Outcome as RowOutcome, PreviewRow, Problem};
 pub use mig_spec_drupal::Definition;
+pub use mig_upgrade_drupal7::Options as Drupal7Options;
 pub use missing::{MissingPlugin, Provenance};
 pub use project::Project;
 pub use run::{ImportRequest, Outcome};
+pub use scaffold::Drafted;
 pub use selection::{IdList, Selection};
 pub use settings::Settings;
 pub use status::Status;

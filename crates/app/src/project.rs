@@ -15,7 +15,6 @@ use mig_spec_drupal::{Catalog, Definition, Lowered};
 use mig_sql::{Connections, Database, Drivers};
 
 use crate::missing::Classes;
-use crate::settings::sqlite_url;
 use crate::web_root::{enclosing_modules, find_web_root};
 use crate::{Settings, scripts};
 
@@ -45,6 +44,7 @@ impl Project {
         engine: Engine,
     ) -> Result<Self> {
         let settings = settings.or_from_file(folder)?;
+        let (url, json_api) = (settings.database_url(folder)?, settings.site_options());
         let Catalog { definitions, modules, warnings } =
             Catalog::load(folder, settings.config_dir.as_deref())?;
         warnings.iter().for_each(|warning| engine.emit(Event::Warning(warning)));
@@ -60,7 +60,6 @@ impl Project {
             rewrites: settings.map_path.into_iter().rev().collect(),
         });
         registry.provide(mig_source_url::Reread(settings.reread));
-        let url = settings.db.unwrap_or_else(|| sqlite_url(&folder.join("mig.sqlite")));
         let database = registry.service::<Drivers>().require(&url)?;
         registry.provide(Connections {
             drivers: registry.service(),
@@ -77,6 +76,11 @@ impl Project {
             registry.provide(mig_store::Home(Arc::new(site)));
             registry.provide(TablePrefix(Some(found.clone())));
             prefix = found;
+        }
+        if let Some(options) = json_api {
+            let table_prefix = registry.service::<TablePrefix>().0.clone();
+            let options = mig_driver_jsonapi::Options { table_prefix, ..options };
+            registry.provide(mig_driver_jsonapi::home(options, &registry)?);
         }
         if let Some(name) = &timezone {
             registry.provide(

@@ -7,23 +7,36 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fs, io};
 
-use mig_core::{Document, Error, Place, Result};
+use mig_core::{Config, Document, Error, Place, Result, Value};
 use mig_process_js::Limits;
 use mig_spec_drupal::expand_variables;
 use serde::Deserialize;
 use toml::de::{DeTable, DeValue};
 
-const FILE_NAME: &str = "mig.toml";
+use crate::web_root::find_web_root;
+
+pub(crate) const FILE_NAME: &str = "mig.toml";
 
 /// Where a project's data and state are. In `mig.toml`, the keys are named as the flags are.
 #[derive(Default, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Settings {
-    /// The destination database; `mig.sqlite` in the project by default.
+    /// The destination database; `mig.sqlite` in the project by default, but not in a Drupal tree.
     pub db: Option<String>,
     /// The table prefix of the Drupal site to use, if the database holds several.
     #[serde(alias = "db_prefix")]
     pub db_prefix: Option<String>,
+    /// The site to save entities through, by JSON:API, with a user and password.
+    pub site: Option<String>,
+    /// The options of an authentication plugin, in place of that user and password.
+    #[serde(alias = "site_authentication")]
+    pub site_authentication: Option<Value>,
+    /// How many requests to the site may be open at once.
+    #[serde(alias = "site_jobs")]
+    pub site_jobs: Option<NonZeroU32>,
+    /// Properties that are not sent to the site, as `changed` or `node.nid`.
+    #[serde(alias = "site_omit")]
+    pub site_omit: Vec<String>,
     /// What `public://` means; `files` in the project by default.
     pub files: Option<PathBuf>,
     /// What other schemes mean.
@@ -53,6 +66,9 @@ pub struct Settings {
     /// site in it, so such a project is only for looking at the files.
     #[serde(skip)]
     pub offline: bool,
+    /// Whether the project is only for drafting and trying migrations, which needs no `db`.
+    #[serde(skip)]
+    pub drafting: bool,
 }
 
 impl Settings {
@@ -69,6 +85,10 @@ impl Settings {
         Ok(Self {
             db: self.db.or(file.db.map(placed_db)),
             db_prefix: self.db_prefix.or(file.db_prefix),
+            site: self.site.or(file.site),
+            site_authentication: self.site_authentication.or(file.site_authentication),
+            site_jobs: self.site_jobs.or(file.site_jobs),
+            site_omit: [self.site_omit, file.site_omit].concat(),
             files: self.files.or(place(file.files)),
             stream: streams.chain(self.stream).collect(),
             root: self.root.or(place(file.root)),
@@ -80,6 +100,35 @@ impl Settings {
             script_memory: self.script_memory.or(file.script_memory),
             reread: self.reread,
             offline: self.offline,
+            drafting: self.drafting,
+        })
+    }
+
+    /// The URL of the destination database. In a Drupal tree, a file of our own would pass for the site.
+    pub(crate) fn database_url(&self, folder: &Path) -> Result<String> {
+        let is_harmless = self.offline || self.drafting || self.site.is_some();
+        match (&self.db, find_web_root(folder)) {
+            (Some(url), _) => Ok(url.clone()),
+            (None, Some(root)) if !is_harmless => Err(Error::config(format!(
+                "no database is given, and mig.sqlite is not that of the Drupal site in {}",
+                root.display()
+            ))
+            .with_hint(
+                "run `mig init`, or give --db; `--db sqlite://mig.sqlite` writes to a file",
+            )),
+            (None, _) => Ok(sqlite_url(&folder.join("mig.sqlite"))),
+        }
+    }
+
+    /// How to reach the site, if entities go through its JSON:API.
+    pub(crate) fn site_options(&self) -> Option<mig_driver_jsonapi::Options> {
+        let config = |options: &Value| Config::from_value(options.clone(), &Place::default());
+        Some(mig_driver_jsonapi::Options {
+            url: self.site.clone()?,
+            authentication: self.site_authentication.as_ref().map(config),
+            jobs: self.site_jobs,
+            omit: self.site_omit.clone(),
+            table_prefix: None,
         })
     }
 

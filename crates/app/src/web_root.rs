@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 const WEB_ROOT_NAMES: [&str; 4] = ["web", "docroot", "html", "public_html"];
 
 /// `folder` and those above it, as far as the top of its repository.
-fn enclosing(folder: &Path) -> Vec<PathBuf> {
+pub(crate) fn enclosing(folder: &Path) -> Vec<PathBuf> {
     let folder = folder.canonicalize().unwrap_or_else(|_| folder.into());
     let mut above: Vec<PathBuf> = folder.ancestors().map(Into::into).collect();
     // A module that is a repository of its own still lies in a site.

@@ -1,6 +1,7 @@
 //! Each command: a call to the project, and its result in words.
 
 mod check;
+mod create;
 mod preview;
 mod run;
 mod status;
@@ -11,6 +12,7 @@ use mig_app::{Activity, Project, id_text};
 use mig_cli::{Console, Exit, Severity, print};
 use mig_core::{Error, Result};
 
+pub use self::create::init;
 use crate::args::{Command, Messages};
 use crate::listing::{Format, Listing};
 
@@ -18,6 +20,13 @@ pub struct Context {
     pub project: Project,
     pub console: Console,
     pub format: Format,
+}
+
+/// A result in words. It goes to standard error when standard output is for a program.
+fn say(console: &Console, format: Format, line: String) {
+    if format != Format::Table || print(&line).is_err() {
+        console.note(line);
+    }
 }
 
 impl Context {
@@ -28,7 +37,8 @@ impl Context {
             Command::Preview(args) => return self.preview(&args),
             Command::Check { names } => return self.check(&names),
             Command::Verify { chosen, .. } => return self.verify(&chosen.selection()),
-            Command::New { id, from, key } => self.create(&id, &from, key.as_deref()),
+            Command::Init(_) => unreachable!("it runs before a project is opened"),
+            Command::New(args) => self.create(args),
             Command::Status(args) => self.status(&args),
             Command::ResetStatus(one) => self.reset_status(&one.id),
             Command::Stop(one) => self.stop(&one.id),
@@ -39,11 +49,8 @@ impl Context {
         .map(|()| Exit::Success)
     }
 
-    /// A result in words. It goes to standard error when standard output is for a program.
     fn say(&self, line: String) {
-        if self.format != Format::Table || print(&line).is_err() {
-            self.console.note(line);
-        }
+        say(&self.console, self.format, line);
     }
 
     fn show_errors(&self, errors: &[Error]) -> Exit {
@@ -55,13 +62,6 @@ impl Context {
         self.say(line);
         let previous = serde_json::json!({"id": id, "previous_status": was.to_string()});
         if self.format == Format::Json { mig_cli::print_json(&previous) } else { Ok(()) }
-    }
-
-    fn create(&self, id: &str, from: &str, key: Option<&str>) -> Result<()> {
-        let file = self.project.create(id, from, key)?.display().to_string();
-        self.say(format!("Wrote {file}. Try it with `mig preview {id}`."));
-        let created = serde_json::json!({"id": id, "file": file});
-        if self.format == Format::Json { mig_cli::print_json(&created) } else { Ok(()) }
     }
 
     fn reset_status(&self, id: &str) -> Result<()> {

@@ -2,6 +2,9 @@
 
 use crate::{Site, THREE, TITLES};
 
+/// In a Drupal tree it is not the default.
+const OWN_DATABASE: &str = "db = 'sqlite://mig.sqlite'";
+
 fn migration(id: &str, path: &str) -> String {
     format!(
         "id: {id}\nsource:\n  plugin: csv\n  path: {path}\n  ids: [id]\nprocess:\n  title: title\ndestination:\n  plugin: 'entity:node'\n"
@@ -22,7 +25,7 @@ fn migrations_are_found_anywhere_but_in_core_and_vendor() {
     }
     site.write("config/sync/off.yml", migration("off", "x.csv") + "status: false");
     site.write("config/sync/media.type.image.yml", "id: image\nsource: image");
-    site.write("docker-compose.yml", "source: [unclosed");
+    site.write("docker-compose.yml", "source: [unclosed").write("mig.toml", OWN_DATABASE);
     assert_eq!(site.run("status --names-only --format=list").exits(0).stdout, "a\nb\nc\n");
 }
 
@@ -93,7 +96,7 @@ fn data_is_found_from_the_web_root_and_through_modules() {
         .write("checkout/data/b.csv", "id,title\n1,b\n");
     site.write("a.yml", migration("a", "../data/a.csv"))
         .write("b.yml", migration("b", "modules/custom/shop/data/b.csv"));
-    site.write("c.yml", migration("c", "/srv/old/a.csv"));
+    site.write("c.yml", migration("c", "/srv/old/a.csv")).write("mig.toml", OWN_DATABASE);
     site.run("import a,b").exits(0);
     site.run("import c").exits(1).says("/srv/old/a.csv");
     site.run("import c --map-path /srv/old=data").exits(0);

@@ -3,8 +3,11 @@
 mod commands;
 mod crashes;
 mod destinations;
+mod drupal7;
 mod files;
 mod guarantees;
+mod init;
+mod jsonapi;
 mod lookups;
 mod model;
 mod reruns;

@@ -1,6 +1,7 @@
 //! `mig new`: a first migration, from a sample of the data.
 
 mod draft;
+mod drupal7;
 mod json;
 mod tabular;
 mod xml;
@@ -17,6 +18,7 @@ use mig_sql::{Access, Connections};
 
 use crate::Project;
 use draft::{Draft, map};
+pub use drupal7::Drafted;
 
 /// Drupal cuts the names of a migration's tables after this.
 const LONGEST_ID: usize = 47;
@@ -30,23 +32,19 @@ impl Project {
         if id.is_empty() || id.len() > LONGEST_ID || !id.chars().all(fits) {
             return Err(Error::config(format!("an id has 1 to {LONGEST_ID} of a-z, 0-9 and `_`")));
         }
-        if let Some((taken, _)) = self.library.entries.get(id) {
-            return Err(Error::config(format!(
-                "`{id}` exists already, in {}",
-                taken.paths[0].display()
-            )));
-        }
+        self.refuse_taken(id)?;
         let paths = self.library.registry.service::<Paths>();
         let draft =
             self.draft(from, key, &paths).map_err(|error| error.with_kind(ErrorKind::Config))?;
         let text = yaml::write(&draft.into_migration(id));
         let folder = Some(paths.project.join("migrations")).filter(|folder| folder.is_dir());
         let path = folder.unwrap_or(paths.project.clone()).join(format!("{id}.yml"));
-        let written = File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes()));
-        written.map_err(|error| {
-            Error::config(format!("{} is not written: {error}", path.display()))
-        })?;
-        Ok(path)
+        write_new(path, &text)
+    }
+
+    fn refuse_taken(&self, id: &str) -> Result<()> {
+        let Some((taken, _)) = self.library.entries.get(id) else { return Ok(()) };
+        Err(Error::config(format!("`{id}` exists already, in {}", taken.paths[0].display())))
     }
 
     fn draft(&self, from: &str, key: Option<&str>, paths: &Paths) -> Result<Draft> {
@@ -93,6 +91,13 @@ impl Project {
         let source =
             map([("plugin", "table".into()), ("key", key.into()), ("table_name", name.into())]);
         Draft::of_table(source, &table)
+    }
+}
+
+fn write_new(path: PathBuf, text: &str) -> Result<PathBuf> {
+    match File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes())) {
+        Ok(()) => Ok(path),
+        Err(error) => Err(Error::config(format!("{} is not written: {error}", path.display()))),
     }
 }
 

@@ -1,4 +1,4 @@
-//! A migration as the YAML that a person would write.
+//! A migration or configuration as the YAML that a person would write.
 
 use mig_core::{Map, Value};
 
@@ -16,7 +16,7 @@ fn block(map: &Map, indent: &str, out: &mut String) {
                 out.push('\n');
                 block(inner, &format!("{indent}  "), out);
             }
-            Value::List(items) => {
+            Value::List(items) if !items.is_empty() => {
                 out.push('\n');
                 items.iter().for_each(|item| out.extend([indent, "  - ", &inline(item), "\n"]));
             }
@@ -31,10 +31,16 @@ fn inline(value: &Value) -> String {
         // What JSON escapes, YAML reads back.
         Value::Text(text) => serde_json::Value::from(text.as_str()).to_string(),
         Value::Map(map) => {
-            let entries: Vec<_> =
-                map.iter().map(|(key, value)| format!("{key}: {}", inline(value))).collect();
+            let entries: Vec<_> = map
+                .iter()
+                .map(|(key, value)| format!("{}: {}", inline(&key.as_str().into()), inline(value)))
+                .collect();
             format!("{{{}}}", entries.join(", "))
         }
+        Value::List(items) => {
+            format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(", "))
+        }
+        Value::Null => "null".into(),
         other => other.to_string(),
     }
 }
