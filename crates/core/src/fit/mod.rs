@@ -6,7 +6,7 @@ mod time;
 use compact_str::ToCompactString;
 use serde_json::value::RawValue;
 
-use crate::{Error, Result, Type, Value};
+use crate::{Error, Instant, Result, Type, Value};
 
 /// Why a value does not fit, completing "it …".
 type Misfit = &'static str;
@@ -49,6 +49,10 @@ impl Type {
             | (Self::Date, Value::Date(_))
             | (Self::Uuid, Value::Uuid(_))
             | (Self::Json, Value::Json(_)) => Ok(None),
+            (Self::Timestamp(digits), Value::Timestamp(local))
+            | (Self::Instant(digits), Value::Instant(Instant { local, .. })) => {
+                time::check_digits(local.time(), *digits).map(|()| None)
+            }
             (Self::Text(limit), _) => text(value, *limit),
             (Self::Int { bits, unsigned }, _) => number::integer(value, *bits, *unsigned),
             (Self::Decimal(size), _) => number::decimal(value, *size),

@@ -15,7 +15,10 @@ fn as_decimal(value: &Value) -> Result<Decimal, Misfit> {
         Value::Decimal(number) => Some(number.clone()),
         Value::Bool(flag) => Decimal::parse(if *flag { "1" } else { "0" }),
         Value::Text(text) | Value::Json(text) => Decimal::parse(text.trim()),
-        Value::Int(_) | Value::UInt(_) | Value::Float32(_) | Value::Float(_) => {
+        Value::Float(number) => {
+            Decimal::parse(zmij::Buffer::new().format(*number).trim_end_matches(".0"))
+        }
+        Value::Int(_) | Value::UInt(_) | Value::Float32(_) => {
             Decimal::parse(&value.to_compact_string())
         }
         _ => None,

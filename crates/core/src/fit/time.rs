@@ -41,7 +41,8 @@ fn as_reading(value: &Value) -> Result<DateTime, Misfit> {
     }
 }
 
-fn check_digits(time: Time, digits: u8) -> Result<(), Misfit> {
+#[inline]
+pub(super) fn check_digits(time: Time, digits: u8) -> Result<(), Misfit> {
     let step = 10_i32.pow(9 - u32::from(digits.min(9)));
     if time.subsec_nanosecond() % step == 0 { Ok(()) } else { Err("would lose part of a second") }
 }

@@ -22,6 +22,10 @@ impl Decimal {
             return None;
         }
         if rest.is_empty() {
+            let is_as_kept = matches!(text.as_bytes(), [b'1'..=b'9', ..] | [b'0', b'.', ..]);
+            if is_as_kept && !text.ends_with('.') {
+                return Some(Self(text.into()));
+            }
             return Some(Self::from_parts(negative, whole, fraction));
         }
         let exponent: i32 = rest.strip_prefix(['e', 'E'])?.parse().ok()?;
@@ -33,6 +37,28 @@ impl Decimal {
         let point = (zeros.len() + whole.len()).checked_add_signed(exponent as isize)?;
         let end = point.max(digits.len() - zeros.len());
         Some(Self::from_parts(negative, &digits[..point], &digits[point..end]))
+    }
+
+    /// `units` with the point moved `scale` places to the left, unless that is more than 19.
+    #[inline]
+    pub fn from_units(negative: bool, units: u64, scale: usize) -> Option<Self> {
+        let (mut text, mut rest, mut start) = ([b'-'; 24], units, 24);
+        if scale > 19 {
+            return None;
+        }
+        for place in 0.. {
+            if place == scale && scale > 0 {
+                start -= 1;
+                text[start] = b'.';
+            }
+            start -= 1;
+            text[start] = b'0' + (rest % 10) as u8;
+            rest /= 10;
+            if rest == 0 && place >= scale {
+                break;
+            }
+        }
+        Text::from_utf8(&text[start - usize::from(negative && units > 0)..]).ok().map(Self)
     }
 
     fn from_parts(negative: bool, whole: &str, fraction: &str) -> Self {
@@ -110,6 +136,13 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn units_are_digits_with_an_exponent(negative: bool, units: u64, shift in 0..65_u32, scale in 0..20_usize) {
+            let (sign, units) = (if negative { "-" } else { "" }, units.unbounded_shr(shift));
+            let spelled = Decimal::parse(&format!("{sign}{units}e-{scale}"));
+            prop_assert_eq!(Decimal::from_units(negative, units, scale), spelled);
+        }
 
         #[test]
         fn an_exponent_moves_the_point_as_it_does_for_floats(number: i32, exponent in -30..30) {

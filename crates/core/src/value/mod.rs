@@ -8,6 +8,7 @@ mod serde_impl;
 mod time;
 
 use std::fmt;
+use std::mem::{self, ManuallyDrop};
 
 use jiff::civil::{Date, DateTime, Time};
 
@@ -93,7 +94,21 @@ impl Value {
     /// Moves the value out and leaves null.
     #[inline]
     pub fn take(&mut self) -> Self {
-        std::mem::take(self)
+        mem::take(self)
+    }
+
+    /// Assigns a value where there is usually null.
+    ///
+    /// A decoder calls this in each of its branches. A value that it returned would be written in
+    /// parts and at once copied whole, which stalls the processor for longer than decoding takes.
+    #[inline(always)]
+    pub fn set(&mut self, value: Self) {
+        // With nothing to drop if freeing the old value panics, the new one can stay in registers.
+        let value = ManuallyDrop::new(value);
+        if !self.is_null() {
+            *self = Self::Null;
+        }
+        mem::forget(mem::replace(self, ManuallyDrop::into_inner(value)));
     }
 
     /// Roughly the memory that this value holds, for bounding batches.

@@ -20,7 +20,11 @@ impl Instant {
     }
 
     /// What a clock in UTC showed, unless that falls outside the years ±9999.
+    #[inline]
     pub fn to_utc(self) -> Option<DateTime> {
+        if self.offset == 0 {
+            return Some(self.local);
+        }
         self.local.checked_sub(jiff::SignedDuration::from_secs(self.offset.into())).ok()
     }
 }
