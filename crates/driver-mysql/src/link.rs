@@ -74,7 +74,7 @@ impl Link {
             let mut values = vec![Value::Null; types.len()];
             while let Some(row) = result.next().await.map_err(convert)? {
                 for ((value, cell), ty) in values.iter_mut().zip(row.unwrap_raw()).zip(&types) {
-                    *value = cell.map_or(Value::Null, |cell| read(cell, ty));
+                    read(cell.unwrap_or(mysql_async::Value::NULL), ty, value);
                 }
                 if let Err(error) = each(&mut values) {
                     let mut drained = 0;

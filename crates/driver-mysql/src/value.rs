@@ -39,61 +39,60 @@ pub(crate) fn result_type(column: &mysql_async::Column) -> Type {
 }
 
 /// A value of a column whose [`result_type`] is `ty`. The session's zone is UTC.
-#[inline]
-pub(crate) fn read(value: Wire, ty: &Type) -> Value {
+#[inline(always)]
+pub(crate) fn read(value: Wire, ty: &Type, out: &mut Value) {
     match value {
-        Wire::NULL => Value::Null,
-        Wire::Int(number) => Value::Int(number),
-        Wire::UInt(number) => number.into(),
-        Wire::Float(number) => Value::Float32(number),
-        Wire::Double(number) => Value::Float(number),
-        Wire::Bytes(bytes) => read_bytes(bytes, ty),
+        Wire::NULL => out.set(Value::Null),
+        Wire::Int(number) => out.set(Value::Int(number)),
+        Wire::UInt(number) => out.set(number.into()),
+        Wire::Float(number) => out.set(Value::Float32(number)),
+        Wire::Double(number) => out.set(Value::Float(number)),
+        Wire::Bytes(bytes) => read_bytes(bytes, ty, out),
         Wire::Date(year, month, day, hour, minute, second, micros) => {
             let nanos = micros.saturating_mul(1000) as i32;
             let time = Time::new(hour as i8, minute as i8, second as i8, nanos);
             match (Date::new(year as i16, month as i8, day as i8), time, ty) {
-                (Ok(date), _, Type::Date) => Value::Date(date),
+                (Ok(date), _, Type::Date) => out.set(Value::Date(date)),
                 (Ok(date), Ok(time), Type::Instant(_)) => {
-                    Value::Instant(mig_core::Instant::utc(date.to_datetime(time)))
+                    out.set(Value::Instant(mig_core::Instant::utc(date.to_datetime(time))))
                 }
-                (Ok(date), Ok(time), _) => Value::Timestamp(date.to_datetime(time)),
+                (Ok(date), Ok(time), _) => out.set(Value::Timestamp(date.to_datetime(time))),
                 // A zero date is neither null nor a day of the calendar, so it stays text.
                 (_, Ok(time), Type::Timestamp(_) | Type::Instant(_)) => {
-                    format_compact!("{year:04}-{month:02}-{day:02} {time}").into()
+                    *out = format_compact!("{year:04}-{month:02}-{day:02} {time}").into()
                 }
-                _ => format_compact!("{year:04}-{month:02}-{day:02}").into(),
+                _ => *out = format_compact!("{year:04}-{month:02}-{day:02}").into(),
             }
         }
         Wire::Time(negative, days, hours, minutes, seconds, micros) => {
             let hours = i64::from(days) * 24 + i64::from(hours);
             let seconds = (hours * 60 + i64::from(minutes)) * 60 + i64::from(seconds);
             let micros = seconds * MICROS_PER_SECOND as i64 + i64::from(micros);
-            Value::Interval(Interval {
-                months: 0,
-                days: 0,
-                micros: if negative { -micros } else { micros },
-            })
+            let micros = if negative { -micros } else { micros };
+            out.set(Value::Interval(Interval { months: 0, days: 0, micros }));
         }
     }
 }
 
-#[inline]
-fn read_bytes(bytes: Vec<u8>, ty: &Type) -> Value {
+#[inline(always)]
+fn read_bytes(bytes: Vec<u8>, ty: &Type, out: &mut Value) {
     let text = match ty {
-        Type::Bytes(_) => return Value::Bytes(bytes),
-        Type::Bool => return Value::Bool(bytes != [0]),
+        Type::Bytes(_) => return out.set(Value::Bytes(bytes)),
+        Type::Bool => return out.set(Value::Bool(bytes != [0])),
         Type::Int { .. } => {
-            return bytes.iter().fold(0, |bits, &byte| bits << 8 | u64::from(byte)).into();
+            return out.set(bytes.iter().fold(0, |bits, &byte| bits << 8 | u64::from(byte)).into());
         }
         _ => match String::from_utf8(bytes) {
             Ok(text) => text,
-            Err(error) => return Value::Bytes(error.into_bytes()),
+            Err(error) => return out.set(Value::Bytes(error.into_bytes())),
         },
     };
     match ty {
-        Type::Decimal(_) if let Some(number) = Decimal::parse(&text) => Value::Decimal(number),
-        Type::Json => Value::Json(text.into()),
-        _ => Value::Text(text.into()),
+        Type::Decimal(_) if let Some(number) = Decimal::parse(&text) => {
+            out.set(Value::Decimal(number))
+        }
+        Type::Json => out.set(Value::Json(text.into())),
+        _ => out.set(Value::Text(text.into())),
     }
 }
 
@@ -146,6 +145,12 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    fn read(wire: Wire, ty: &Type) -> Value {
+        let mut value = Value::Null;
+        super::read(wire, ty, &mut value);
+        value
+    }
 
     #[test]
     fn a_zero_date_stays_text() {

@@ -151,10 +151,8 @@ pub(crate) fn update(
         }
         created => created.map_err(convert)?,
     }
-    let pairs: Vec<_> =
-        table.names().map(|it| format!("t.{0} = s.{0}", dialect.quote(it))).collect();
-    let (condition, settings) = (pairs[..keys].join(" AND "), pairs[keys..].join(", "));
-    let sql = format!("UPDATE mig_update s JOIN {name} t ON {condition} SET {settings}");
+    let change = dialect.set_where(table, keys, |name, _| format!("t.{name} = s.{name}"));
+    let sql = format!("UPDATE mig_update s JOIN {name} t {change}");
     let matched = insert(db, &stage, values).and_then(|()| db.execute(&sql, &[]));
     let dropped = db.link.run("DROP TEMPORARY TABLE mig_update");
     matched.and_then(|matched| dropped.map(|()| matched))
@@ -168,12 +166,11 @@ fn update_each(
 ) -> Result<u64> {
     let dialect = db.dialect();
     refuse_null_timestamps(table, values)?;
-    let terms: Vec<_> = table.names().map(|name| format!("{} = ?", dialect.quote(name))).collect();
-    let (condition, settings) = (terms[..keys].join(" AND "), terms[keys..].join(", "));
+    let change = dialect.set_where(table, keys, |name, _| format!("{name} = ?"));
     let name = dialect.table(&table.name);
-    let sql = format!("{} UPDATE {name} SET {settings} WHERE {condition}", signature(table));
+    let sql = format!("{} UPDATE {name} {change}", signature(table));
     let mut matched = 0;
-    for row in values.chunks(terms.len()) {
+    for row in values.chunks(table.columns.len()) {
         check_size(row, table, db.largest_packet)?;
         matched += db.execute(&sql, &[&row[keys..], &row[..keys]].concat())?;
         refuse_changes(&mut db.link)?;

@@ -17,6 +17,8 @@ const BUSY_WAIT: Duration = Duration::from_secs(60);
 
 /// Parameters in one `INSERT`. Longer statements gain nothing more.
 const INSERT_PARAMETERS: usize = 512;
+/// From this many columns on, a statement of several rows copies more than it saves.
+const WIDE_ROW: usize = 12;
 
 /// The cache also bounds the memory of a sort. Without `legacy_alter_table`, a rename would drag
 /// along the views and foreign keys that name the table.
@@ -98,7 +100,7 @@ impl Connection for SqliteConnection {
         let mut rows = statement.raw_query();
         while let Some(row) = rows.next().map_err(convert)? {
             for (index, value) in values.iter_mut().enumerate() {
-                *value = read(row.get_ref(index).map_err(convert)?);
+                read(row.get_ref(index).map_err(convert)?, value);
             }
             each(&mut values)?;
         }
@@ -136,7 +138,7 @@ impl Connection for SqliteConnection {
         let (dialect, width) = (self.dialect(), into.columns.len());
         let conflict = self.conflict_clause(&into.name)?;
         let (table, columns) = (dialect.table(&into.name), dialect.list(into.names()));
-        let long_rows = (INSERT_PARAMETERS / width).max(1);
+        let long_rows = if width < WIDE_ROW { INSERT_PARAMETERS / width } else { 1 };
         let (long, rest) = values.split_at(values.len() - values.len() % (long_rows * width));
         let mut inserted = 0;
         for (values, rows) in [(long, long_rows), (rest, 1)] {
@@ -154,14 +156,10 @@ impl Connection for SqliteConnection {
 
     fn update(&mut self, table: &Table, keys: usize, values: &[Value]) -> Result<u64> {
         let dialect = self.dialect();
-        let terms: Vec<_> = (1..)
-            .zip(table.names())
-            .map(|(at, name)| format!("{} = ?{at}", dialect.quote(name)))
-            .collect();
-        let (condition, settings) = (terms[..keys].join(" AND "), terms[keys..].join(", "));
+        let change = dialect.set_where(table, keys, |name, at| format!("{name} = ?{at}"));
         let (conflict, name) = (self.conflict_clause(&table.name)?, dialect.table(&table.name));
-        let sql = format!("UPDATE{conflict} {name} SET {settings} WHERE {condition}");
-        self.execute_each(&sql, values.chunks(terms.len()))
+        let sql = format!("UPDATE{conflict} {name} {change}");
+        self.execute_each(&sql, values.chunks(table.columns.len()))
     }
 
     fn reserve_ids(&mut self, key: &Table, count: usize, above: i64) -> Result<Vec<i64>> {

@@ -65,7 +65,9 @@ impl Dialect for SqliteDialect {
             Value::Float32(number) => number.is_nan(),
             // Spelling these out here takes that work off the one thread that can write.
             Value::Date(_) | Value::Time(_) | Value::Timestamp(_) | Value::Instant(_) => {
-                *value = Value::Text(compact_str::ToCompactString::to_compact_string(value));
+                let mut text = Vec::with_capacity(32);
+                value.write_text(&mut text);
+                *value = Value::Text(String::from_utf8(text).expect("dates are ASCII").into());
                 false
             }
             Value::UInt(_) => makes_numbers(column),

@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use mig_core::{Error, Result};
+use mig_fetch_file::{Locked, lock_file};
 use mig_sql::RunLock;
-use same_file::Handle;
+
 use sha2::{Digest, Sha256};
 
 /// How long to wait at the turnstile before going ahead anyway, as its holder may be frozen.
@@ -66,27 +67,22 @@ impl Locks {
 /// A locked file. The last one to be dropped takes the turnstile and the folder with it.
 struct Held {
     path: PathBuf,
-    _file: Handle,
+    _file: File,
 }
 
 impl Held {
     /// Fails with `NotFound` if an earlier holder was tidying up meanwhile.
     fn take(path: &Path) -> io::Result<Option<Self>> {
-        let create = |path: &Path| File::options().append(true).read(true).create(true).open(path);
         match path.parent().map_or(Ok(()), fs::create_dir) {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
             _ => {}
         }
-        let file = create(path)?;
-        match file.try_lock() {
-            Err(TryLockError::WouldBlock) => return Ok(None),
-            other => other?,
-        }
-        let file = Handle::from_file(file)?;
-        if Handle::from_path(path)? != file {
-            return Err(io::ErrorKind::NotFound.into());
-        }
-        create(&path.with_file_name(TURNSTILE))?;
+        let file = match lock_file(path)? {
+            Locked::Ours(file) => file,
+            Locked::Held => return Ok(None),
+            Locked::Moved => return Err(io::ErrorKind::NotFound.into()),
+        };
+        File::options().append(true).create(true).open(path.with_file_name(TURNSTILE))?;
         Ok(Some(Self { path: path.into(), _file: file }))
     }
 }

@@ -27,13 +27,16 @@ pub(crate) fn bind<'a>(
 }
 
 /// SQLite does not check that text is UTF-8. What is not comes back as its bytes.
-pub(crate) fn read(value: ValueRef<'_>) -> Value {
+#[inline(always)]
+pub(crate) fn read(value: ValueRef<'_>, out: &mut Value) {
     match value {
-        ValueRef::Null => Value::Null,
-        ValueRef::Integer(number) => Value::Int(number),
-        ValueRef::Real(number) => Value::Float(number),
-        ValueRef::Text(bytes) if let Ok(text) = str::from_utf8(bytes) => text.into(),
-        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Value::Bytes(bytes.to_vec()),
+        ValueRef::Null => out.set(Value::Null),
+        ValueRef::Integer(number) => out.set(Value::Int(number)),
+        ValueRef::Real(number) => out.set(Value::Float(number)),
+        ValueRef::Text(bytes) if let Ok(text) = simdutf8::basic::from_utf8(bytes) => {
+            out.set(text.into())
+        }
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => out.set(Value::Bytes(bytes.to_vec())),
     }
 }
 

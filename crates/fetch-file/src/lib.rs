@@ -16,6 +16,7 @@
 mod compress;
 mod file;
 mod link;
+mod lock;
 mod part;
 mod paths;
 mod spool;
@@ -25,6 +26,7 @@ use mig_core::{Build, Fetcher, Registry, Result};
 pub use compress::Compression;
 pub use file::open;
 pub use link::resolve_link;
+pub use lock::{Locked, lock_file};
 pub use part::PartFile;
 pub use paths::{Paths, is_remote};
 pub use spool::Reread;

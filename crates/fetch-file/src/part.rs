@@ -1,17 +1,18 @@
 //! Writes a file so that it appears whole or not at all, and so that a killed run can go on.
 
 use std::fmt::Display;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use mig_core::{Error, ErrorKind, Result};
-use same_file::Handle;
+
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::compress::{Compression, Member};
+use crate::lock::{Locked, lock_file};
 
 const SIDECAR_VERSION: u32 = 1;
 /// How much of the end of a part is compared with its sidecar.
@@ -77,10 +78,11 @@ impl PartFile {
             return Err(refuse(&"it is not a regular file"));
         }
         let part = path.with_added_extension("part");
-        let file = lock(&part).map_err(|error| match error {
-            TryLockError::WouldBlock => refuse(&"another run is writing it"),
-            TryLockError::Error(error) => refuse(&error),
-        })?;
+        let file = match lock_file(&part) {
+            Ok(Locked::Ours(file)) => file,
+            Ok(Locked::Held | Locked::Moved) => return Err(refuse(&"another run is writing it")),
+            Err(error) => return Err(refuse(&error)),
+        };
         let sidecar = part.with_added_extension("json");
         let file = file.into();
         let locked =
@@ -234,16 +236,4 @@ impl Drop for PartFile {
 
 fn cannot_write(path: &Path, cause: &dyn Display) -> Error {
     Error::fatal(format!("cannot write {}: {cause}", path.display()))
-}
-
-fn lock(part: &Path) -> Result<File, TryLockError> {
-    let open = || File::options().read(true).write(true).create(true).truncate(false).open(part);
-    let file = open().map_err(TryLockError::Error)?;
-    file.try_lock()?;
-    // The last holder may have renamed the part between our opening and our locking it.
-    let held = file.try_clone().and_then(Handle::from_file).map_err(TryLockError::Error)?;
-    match Handle::from_path(part) {
-        Ok(named) if named == held => Ok(file),
-        _ => Err(TryLockError::WouldBlock),
-    }
 }

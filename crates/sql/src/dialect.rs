@@ -138,6 +138,19 @@ impl dyn Dialect {
         names.into_iter().map(|name| self.quote(name.as_ref())).collect::<Vec<_>>().join(", ")
     }
 
+    /// `SET … WHERE …` for an update by the first `keys` columns. `term` is given each column's
+    /// quoted name and its number, from 1, and equates it with its value.
+    pub fn set_where(
+        &self,
+        table: &Table,
+        keys: usize,
+        term: impl Fn(&str, usize) -> String,
+    ) -> String {
+        let terms: Vec<_> =
+            table.names().zip(1..).map(|(it, at)| term(&self.quote(it), at)).collect();
+        format!("SET {} WHERE {}", terms[keys..].join(", "), terms[..keys].join(" AND "))
+    }
+
     /// What to select to get these columns exactly.
     pub fn select_list(&self, columns: &[TableColumn]) -> String {
         columns.iter().map(|column| self.read_column(column)).collect::<Vec<_>>().join(", ")
