@@ -180,15 +180,18 @@ impl<'a> Cell<'a> {
         if self.quoting != Quoting::Escaped {
             return Cow::Borrowed(self.written);
         }
-        let quote = char::from(self.quote);
-        let mut pieces = self.written.split_inclusive(quote);
-        let mut text = String::with_capacity(self.written.len());
-        // Every other piece is the second quote of a pair.
-        while let Some(piece) = pieces.next() {
-            text.push_str(piece);
-            pieces.next();
+        let (mut text, mut start) = (String::with_capacity(self.written.len()), 0);
+        for first_of_pair in memchr::memchr_iter(self.quote, self.written.as_bytes()).step_by(2) {
+            text.push_str(&self.written[start..first_of_pair]);
+            start = first_of_pair + 1;
         }
-        Cow::Owned(text)
+        Cow::Owned(text + &self.written[start..])
+    }
+
+    /// Its text, unless it stood in quotes.
+    #[inline]
+    pub fn bare(self) -> Option<&'a str> {
+        (!self.is_quoted()).then_some(self.written)
     }
 
     /// Whether it stood in quotes, which tells the empty string from a missing value.

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use memchr::{memchr, memchr3};
+use memchr::memchr;
 
 /// Where one cell's text lies, without its quotes.
 #[derive(Debug, Clone)]
@@ -64,10 +64,28 @@ impl Splitter<'_> {
         if self.text.get(first) == Some(&self.quote) {
             return self.quoted_cell(first, spans);
         }
-        let length = memchr3(self.delimiter, b'\n', b'\r', &self.text[start..]);
-        let end = length.map_or(self.text.len(), |length| start + length);
+        let end = start + self.bare_length(&self.text[start..]);
         spans.push(Span { bytes: start..end, quoting: Quoting::Bare });
         Ok(end)
+    }
+
+    /// Most cells are so short that a call of `memchr3` would cost more than this search by words.
+    #[inline]
+    fn bare_length(&self, text: &[u8]) -> usize {
+        const ONES: u64 = u64::MAX / 255;
+        let (ends, (words, rest)) = ([self.delimiter, b'\n', b'\r'], text.as_chunks::<8>());
+        for (index, word) in words.iter().enumerate() {
+            // Sets the high bit of the first byte that is equal, and perhaps of later ones.
+            let equal = |end: u8| {
+                let difference = u64::from_le_bytes(*word) ^ (ONES * u64::from(end));
+                difference.wrapping_sub(ONES) & !difference & (ONES << 7)
+            };
+            let found = equal(ends[0]) | equal(ends[1]) | equal(ends[2]);
+            if found != 0 {
+                return 8 * index + found.trailing_zeros() as usize / 8;
+            }
+        }
+        8 * words.len() + rest.iter().take_while(|byte| !ends.contains(byte)).count()
     }
 
     fn quoted_cell(&self, open: usize, spans: &mut Vec<Span>) -> Result<usize, Stop> {

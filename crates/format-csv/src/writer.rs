@@ -15,6 +15,8 @@ pub struct CsvWriter {
     line_end: &'static str,
     /// The bytes that a bare cell cannot hold.
     special: [bool; 256],
+    /// Whether the delimiter is one that no number, date or the like has in it.
+    is_usual: bool,
 }
 
 impl CsvWriter {
@@ -24,7 +26,12 @@ impl CsvWriter {
         for byte in [delimiter, b'"', b'\r', b'\n'] {
             special[usize::from(byte)] = true;
         }
-        Self { delimiter, line_end: "\n", special }
+        Self {
+            delimiter,
+            line_end: "\n",
+            special,
+            is_usual: DELIMITERS.contains(&delimiter.into()),
+        }
     }
 
     /// The same writer with lines that end in CRLF.
@@ -59,6 +66,14 @@ impl CsvWriter {
     }
 
     #[inline]
+    fn is_special(&self, text: &[u8]) -> bool {
+        let any =
+            |bytes: &[u8]| bytes.iter().fold(false, |any, &it| any | self.special[usize::from(it)]);
+        let (words, rest) = text.as_chunks::<8>();
+        words.iter().any(|word| any(word)) || any(rest)
+    }
+
+    #[inline]
     fn cells<'a>(
         &self,
         values: impl Iterator<Item = &'a Value>,
@@ -70,10 +85,21 @@ impl CsvWriter {
                 out.push(self.delimiter);
             }
             let start = out.len();
-            value.write_text(out);
-            if must_quote(value) || out[start..].iter().any(|&byte| self.special[usize::from(byte)])
-            {
-                quote_from(start, out);
+            match value {
+                Value::Text(text) | Value::Json(text)
+                    if must_quote(value) || self.is_special(text.as_bytes()) =>
+                {
+                    quote(text.as_bytes(), out)
+                }
+                Value::Text(text) | Value::Json(text) => out.extend(text.as_bytes()),
+                _ => {
+                    value.write_text(out);
+                    let may_be_special = !self.is_usual
+                        || matches!(value, Value::List(_) | Value::Map(_) | Value::Opaque(_));
+                    if must_quote(value) || may_be_special && self.is_special(&out[start..]) {
+                        quote(&out.split_off(start), out);
+                    }
+                }
             }
         }
         out.extend(self.line_end.as_bytes());
@@ -89,19 +115,15 @@ pub fn quotes_name(name: &str) -> bool {
         || Value::from(name).is_mistakable_text()
 }
 
-/// Quotes the end of `out` in place, moving each byte once.
-fn quote_from(start: usize, out: &mut Vec<u8>) {
-    let mut end = out.len();
-    let mut shift = memchr::memchr_iter(b'"', &out[start..]).count() + 1;
-    out.resize(end + shift + 1, b'"');
-    while shift > 0 {
-        let quote = memchr::memrchr(b'"', &out[start..end]).filter(|_| shift > 1);
-        let from = start + quote.unwrap_or(0);
-        out.copy_within(from..end, from + shift);
-        shift -= 1;
-        out[from + shift] = b'"';
-        end = from;
+fn quote(text: &[u8], out: &mut Vec<u8>) {
+    out.push(b'"');
+    let mut start = 0;
+    for quote in memchr::memchr_iter(b'"', text) {
+        out.extend(&text[start..=quote]);
+        start = quote;
     }
+    out.extend(&text[start..]);
+    out.push(b'"');
 }
 
 #[cfg(test)]
