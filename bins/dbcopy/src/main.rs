@@ -40,7 +40,10 @@ fn copier(
         mig_sql::endpoint(location, access, &registry)
             .map_err(|error| error.with_kind(ErrorKind::Config))
     };
-    let (source, target) = (open(source, Access::Read)?, open(target, access)?);
+    let (source, target) = std::thread::scope(|scope| {
+        let (target, source) = (scope.spawn(|| open(target, access)), open(source, Access::Read));
+        Ok::<_, Error>((source?, target.join().expect("opening a store does not panic")?))
+    })?;
     let engine =
         pair.max_rate.into_iter().fold(console.engine(), |engine, rate| engine.with_max_rate(rate));
     Ok(Copier { source, target, options, engine })

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use mig_core::{Error, Result, Text};
+use mig_core::{Error, Job, Result, Text};
 use mig_sql::{Endpoint, ForeignKey, Index, Mode, TableName};
 
-use crate::Copier;
 use crate::names::Naming;
 use crate::plan::Task;
+use crate::{Copier, Summary};
 
 impl Copier {
     /// The key is `--key`, else the source's primary key, else the target's.
@@ -53,6 +53,37 @@ impl Copier {
         let in_source: Vec<_> =
             task.key_indexes().iter().map(|&at| &task.scan.table.columns[at].name).collect();
         task.load.key_is_unique = task.from.is_unique(&in_source) && options.types.is_empty();
+        Ok(())
+    }
+
+    /// Adds the foreign keys of new tables, and refreshes the statistics of all. Those that have
+    /// keys come last and one at a time, as they lock other tables.
+    pub(crate) fn link_tables(&self, tasks: &[Task], summary: &mut Summary) -> Result<()> {
+        for (has_keys, parallel) in [(false, self.jobs()), (true, 1)] {
+            let mut outcomes = vec![Ok(Vec::new()); tasks.len()];
+            let mut job = Job { parallel, ..Job::sequential() };
+            for ((task, copied), outcome) in tasks.iter().zip(&summary.tables).zip(&mut outcomes) {
+                if task.load.table.foreign_keys.is_empty() != has_keys {
+                    job.add(Vec::new(), move || {
+                        let mut table = task.load.table.clone();
+                        table.foreign_keys.retain(|_| copied.is_new);
+                        *outcome = self.target.link(&table);
+                        outcome.is_ok()
+                    });
+                }
+            }
+            let is_whole = self.engine.run_job(job);
+            outcomes
+                .into_iter()
+                .try_for_each(|it| it.map(|found| summary.problems.extend(found)))?;
+            if !is_whole {
+                return Err(if self.engine.is_cancelled() {
+                    Error::stopped()
+                } else {
+                    Error::fatal("linking crashed; this is a bug")
+                });
+            }
+        }
         Ok(())
     }
 }

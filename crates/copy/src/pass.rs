@@ -125,7 +125,7 @@ impl Pass {
         self.has_committed |= self.loader.is_resumable();
         self.loader.commit(&state)?;
         (self.committed, self.opened) = (self.state.clone(), None);
-        self.pause = LONGEST_PAUSE.min(self.pause * 2);
+        self.pause = LONGEST_PAUSE.min(self.pause * 4);
         Ok(())
     }
 

@@ -138,11 +138,21 @@ impl Copier {
             || !self.options.types.is_empty();
         if may_guess
             && !names_columns
+            && self.can_undo_guess(into)?
             && let Some(table) = self.source.guess(from)?
         {
             return Ok((table, true));
         }
         Ok((self.source.require(from)?, false))
+    }
+
+    /// Whether a wrong guess would leave no trace in the target, even if the run is killed.
+    fn can_undo_guess(&self, into: &TableName) -> Result<bool> {
+        if self.target.dialect().is_none() {
+            return Ok(self.source.only_table().is_none());
+        }
+        // A table that `truncate` makes has no checkpoint to tell that it is unfinished.
+        Ok(self.options.mode != Mode::Truncate || self.target.place(into)?.is_some())
     }
 
     /// A source with no types of its own, read as the columns that it goes to, if those exist.
@@ -152,6 +162,9 @@ impl Copier {
         }
         let Some(mut table) = self.source.untyped_table(from)? else { return Ok(None) };
         let Some(existing) = self.target.describe(into)? else { return Ok(None) };
+        if self.target.is_unfinished(into)? {
+            return Ok(None);
+        }
         for column in &mut table.columns {
             let chosen =
                 self.options.select.iter().find(|it| it.0.eq_ignore_ascii_case(&column.name));
@@ -200,8 +213,14 @@ impl Copier {
 
     /// The task again, with columns that cover every row.
     pub(crate) fn without_guess(&self, task: &Task) -> Result<Task> {
+        let said = self.source.remarks();
         let mut sure =
             self.task(&Naming::new(self)?, &task.from.name, task.load.table.name.clone(), false)?;
+        self.source
+            .remarks()
+            .into_iter()
+            .filter(|it| !said.contains(it))
+            .for_each(|it| self.warn(it));
         sure.load.companions = task.load.companions.clone();
         sure.load.table.indexes = task.load.table.indexes.clone();
         Ok(sure)

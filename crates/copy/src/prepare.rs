@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
 use mig_core::{Batch, Error, Outputs, Result, Schema, Step, Transform, Value};
-use mig_sql::{Endpoint, TableColumn};
+use mig_sql::{Dialect, Endpoint, TableColumn};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -44,6 +44,8 @@ pub(crate) enum Tracking {
 #[derive(Clone)]
 pub(crate) struct Fitter {
     pub target: Arc<dyn Endpoint>,
+    /// The target's, if it has one. Asking it saves a call for each value.
+    dialect: Option<&'static dyn Dialect>,
     pub columns: Vec<TableColumn>,
     /// The columns in which a zero date becomes null.
     pub zero_dates: Vec<usize>,
@@ -56,7 +58,8 @@ impl Fitter {
                 && (is_dated(&task.scan.table.columns[*at].ty) || is_dated(&columns[*at].ty))
         };
         let zero_dates = (0..columns.len()).filter(is_nulled).collect();
-        Self { target: copier.target.clone(), columns: columns.to_vec(), zero_dates }
+        let (target, dialect) = (copier.target.clone(), copier.target.dialect());
+        Self { target, dialect, columns: columns.to_vec(), zero_dates }
     }
 
     pub(crate) fn null_zero_dates(&self, values: &mut [Value]) {
@@ -78,6 +81,7 @@ impl Fitter {
                     Err(Error::row("null does not fit a column that is NOT NULL"))
                 }
                 Value::Null => continue,
+                _ if let Some(dialect) = self.dialect => dialect.fit(value, column),
                 _ => self.target.fit(value, column),
             };
             fitted.map_err(|error| misfit(error, value, column))?;

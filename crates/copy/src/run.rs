@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use mig_core::{Ending, Error, ErrorKind, Job, Result};
 use mig_engine::Rejects;
-use mig_sql::{Access, Mode, Snapshot, Table, TableName};
+use mig_sql::{Access, Mode, Snapshot, TableName};
 
 use crate::keys::parents_first;
 use crate::plan::{Plan, Task};
@@ -48,6 +48,7 @@ impl Copier {
         let is_whole =
             copied.iter().all(|it| it.as_ref().is_some_and(|it| it.ending == Ending::Complete));
         let closed = if is_whole { self.close(&tasks, others, &mut summary) } else { Ok(()) };
+        let closed = closed.and(self.target.tidy());
         self.end_snapshot(tasks.len());
         let closed = closed.and_then(|()| {
             if is_whole && summary.is_clean() {
@@ -123,7 +124,10 @@ impl Copier {
         Ok(self.source.place(&table)? == self.target.place(&table)?)
     }
 
-    fn jobs(&self) -> usize {
+    pub(crate) fn jobs(&self) -> usize {
+        if !self.target.loads_side_by_side() {
+            return 1;
+        }
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         self.options.jobs.unwrap_or(cores.clamp(2, 4)).max(1)
     }
@@ -144,7 +148,7 @@ impl Copier {
                 readers: 1,
             });
         }
-        let mut jobs = if self.target.loads_side_by_side() { self.jobs() } else { 1 };
+        let mut jobs = self.jobs();
         let total: u64 = settings.iter().filter_map(|it| it.expected_rows).sum();
         // Each range keeps a core busy at both ends.
         let (most_parts, least_rows) = match options.jobs {
@@ -208,7 +212,8 @@ impl Copier {
                     && !matches!(task.load.mode, Mode::Create | Mode::Append)
                 {
                     // Another run should do this table afresh.
-                    copied.error = self.target.forget(&task.load.table.name).err();
+                    copied.error =
+                        self.target.forget(std::slice::from_ref(&task.load.table.name)).err();
                     copied.ending =
                         if copied.error.is_some() { Ending::Failed } else { Ending::Complete };
                 }
@@ -237,24 +242,20 @@ impl Copier {
                 summary.problems.extend(deleted.err().map(|error| error.context(&task.name)));
             }
         }
+        if options.is_all() {
+            self.link_tables(tasks, summary)?;
+        }
         for (task, copied) in tasks.iter().zip(&summary.tables) {
-            if options.is_all() {
-                let keyless = Table { foreign_keys: Vec::new(), ..task.load.table.clone() };
-                summary.problems.extend(self.target.link(if copied.is_new {
-                    &task.load.table
-                } else {
-                    &keyless
-                })?);
-            }
             let phrases = task.left_behind.iter().filter(|_| copied.is_new);
             summary
                 .left_behind
                 .extend(phrases.map(|phrase| format!("`{}`: {phrase}", task.from.name)));
         }
         summary.left_behind.extend(others);
-        let mut kept_track =
-            tasks.iter().filter(|task| matches!(task.load.mode, Mode::Create | Mode::Append));
-        kept_track.try_for_each(|task| self.target.forget(&task.load.table.name))?;
+        if matches!(options.mode, Mode::Create | Mode::Append) {
+            self.target
+                .forget(&Vec::from_iter(tasks.iter().map(|task| task.load.table.name.clone())))?;
+        }
         if options.verify {
             let keeps_others = match options.mode {
                 Mode::Upsert => !options.delete_missing || options.filter.is_some(),

@@ -157,7 +157,7 @@ impl TableCopy<'_> {
             reject_limit: options.reject_limit(),
             lists_all: options.mode.is_atomic(),
         });
-        let columns: Vec<_> = task.scan.table.names().collect();
+        let columns: Vec<_> = task.scan.table.columns.iter().map(|it| (&it.name, &it.ty)).collect();
         let shape = xxh3_64(format!("{columns:?} {:?}", self.range_key()).as_bytes());
         let first = Arc::new(Mutex::new(Pass::new(loader, 0, shape, rules.clone())?));
         passes.push(first.clone());
@@ -314,8 +314,10 @@ impl TableCopy<'_> {
         };
         let is_kept = passes.iter().any(|pass| pass.has_committed)
             && !(gives_up && self.task.load.mode.is_atomic());
+        let has_wrong_columns = self.outcome.is_new && self.copier.target.dialect().is_some();
         let closing = match result {
             Ok(()) => Closing::Publish,
+            Err(Setback::WrongGuess(true)) if has_wrong_columns => Closing::Discard,
             Err(_) if is_kept => Closing::Suspend,
             Err(_) => Closing::Discard,
         };

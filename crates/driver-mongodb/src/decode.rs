@@ -1,6 +1,5 @@
 //! From BSON to values.
 
-use compact_str::{ToCompactString, format_compact};
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
 use mig_core::{Decimal, Instant, Result, Value};
@@ -17,32 +16,42 @@ pub(crate) const EXPONENT_BIAS: u128 = 6176;
 pub(crate) const COEFFICIENT_BITS: u32 = 113;
 
 /// The value of a field. What [`Value`] has no variant for becomes JSON.
-#[inline]
 pub(crate) fn value(field: RawBsonRef<'_>) -> Result<Value> {
-    Ok(match field {
-        RawBsonRef::Null => Value::Null,
-        RawBsonRef::Int32(number) => number.into(),
-        RawBsonRef::Int64(number) => number.into(),
-        RawBsonRef::Double(number) => number.into(),
-        RawBsonRef::Boolean(flag) => flag.into(),
-        RawBsonRef::String(text) => text.into(),
+    let mut value = Value::Null;
+    read(field, &mut value).map(|()| value)
+}
+
+/// Puts the [`value`] of a field in `out`.
+#[inline(always)]
+pub(crate) fn read(field: RawBsonRef<'_>, out: &mut Value) -> Result<()> {
+    match field {
+        RawBsonRef::Null => out.set(Value::Null),
+        RawBsonRef::Int32(number) => out.set(number.into()),
+        RawBsonRef::Int64(number) => out.set(number.into()),
+        RawBsonRef::Double(number) => out.set(number.into()),
+        RawBsonRef::Boolean(flag) => out.set(flag.into()),
+        RawBsonRef::String(text) => out.set(text.into()),
         RawBsonRef::ObjectId(id) => {
-            const_hex::Buffer::<12>::new().format(&id.bytes()).to_compact_string().into()
+            out.set((&*const_hex::Buffer::<12>::new().format(&id.bytes())).into())
         }
-        RawBsonRef::Decimal128(number) => {
-            decimal(number).map_or_else(|| number.to_string().into(), Value::Decimal)
+        RawBsonRef::Decimal128(number) => match decimal(number) {
+            Some(number) => out.set(Value::Decimal(number)),
+            None => *out = number.to_string().into(),
+        },
+        RawBsonRef::DateTime(date) if let Some(instant) = instant(date) => {
+            out.set(Value::Instant(instant))
         }
-        RawBsonRef::DateTime(date) if let Some(instant) = instant(date) => Value::Instant(instant),
         RawBsonRef::Binary(it) if it.subtype == BinarySubtype::Generic => {
-            Value::Bytes(it.bytes.into())
+            out.set(Value::Bytes(it.bytes.into()))
         }
         RawBsonRef::Binary(it)
             if let (BinarySubtype::Uuid, Ok(bytes)) = (it.subtype, it.bytes.try_into()) =>
         {
-            Value::Uuid(bytes)
+            out.set(Value::Uuid(bytes))
         }
-        other => Value::Json(to_json(other)?.into()),
-    })
+        other => *out = Value::Json(to_json(other)?.into()),
+    }
+    Ok(())
 }
 
 /// A field as it is stored, for another MongoDB: a list of one item, the bytes of `{"": field}`.
@@ -71,8 +80,5 @@ pub(crate) fn decimal(number: Decimal128) -> Option<Decimal> {
     let (Ok(coefficient), 0..20) = (u64::try_from(bits % (1 << COEFFICIENT_BITS)), scale) else {
         return Decimal::parse(&number.to_string());
     };
-    let sign = if bits >> 127 == 1 { "-" } else { "" };
-    let mut text = format_compact!("{sign}{coefficient:0width$}", width = scale as usize);
-    text.insert(text.len() - scale as usize, '.');
-    Decimal::parse(&text)
+    Decimal::from_units(bits >> 127 == 1, coefficient, scale as usize)
 }

@@ -205,8 +205,8 @@ impl Endpoint for Mongo {
         Ok(Box::new(MongoLoader::open(self.db()?, settle(load)?)?))
     }
 
-    fn forget(&self, table: &TableName) -> Result<()> {
-        lease::forget(self.db()?, &table.name)
+    fn forget(&self, tables: &[TableName]) -> Result<()> {
+        tables.iter().try_for_each(|table| lease::forget(self.db()?, &table.name))
     }
 
     fn mark(&self, name: &str) -> Result<Option<String>> {

@@ -147,21 +147,20 @@ impl Slot {
         self.kinds.contains(kind) || self.kinds.and(kind).ty() == self.kinds.ty()
     }
 
-    #[inline]
-    fn read(&self, field: RawBsonRef<'_>, kind: Kinds) -> Result<Value> {
+    #[inline(always)]
+    fn read(&self, field: RawBsonRef<'_>, kind: Kinds, out: &mut Value) -> Result<()> {
         let is_plain = || {
             kind.stored() == self.kinds.stored()
                 && ![Kinds::default(), Kinds::OBJECT, Kinds::DECIMAL].contains(&kind)
         };
         match field {
-            _ if self.is_verbatim && !is_plain() => Ok(decode::verbatim(field)),
+            _ if self.is_verbatim && !is_plain() => *out = decode::verbatim(field),
             // In a column that was written from JSON, a SQL null left the field out.
-            RawBsonRef::Null if self.ty != Type::Json || self.kinds.contains(Kinds::ABSENT) => {
-                Ok(Value::Null)
-            }
-            _ if self.ty == Type::Json => Ok(Value::Json(to_json(field)?.into())),
-            _ => decode::value(field),
+            RawBsonRef::Null if self.ty != Type::Json || self.kinds.contains(Kinds::ABSENT) => {}
+            _ if self.ty == Type::Json => *out = Value::Json(to_json(field)?.into()),
+            _ => decode::read(field, out)?,
         }
+        Ok(())
     }
 }
 
@@ -213,15 +212,14 @@ impl DocumentReader {
             };
             let slot = &self.slots.0[index];
             expected = index + 1;
-            let value = match element.value().map(|field| (field, Kinds::of(field))) {
+            let read = match element.value().map(|field| (field, Kinds::of(field))) {
                 Ok((_, kind)) if self.is_guessed && !slot.covers(kind) => return Err(outgrown()),
                 Ok(_) if !row[slot.index].is_null() => Err(Error::row("the document has it twice")),
-                Ok((field, kind)) => slot.read(field, kind),
+                Ok((field, kind)) => slot.read(field, kind, &mut row[slot.index]),
                 Err(error) => Err(malformed(error)),
             };
-            match value {
-                Ok(value) => row[slot.index] = value,
-                Err(error) => fault = fault.or(Some(error.context(format_args!("`{name}`")))),
+            if let Err(error) = read {
+                fault = fault.or(Some(error.context(format_args!("`{name}`"))));
             }
         }
         Ok(fault)

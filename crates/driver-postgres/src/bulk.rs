@@ -8,8 +8,8 @@ use crate::dialect::{PostgresDialect, cast_name, read_wire};
 use crate::wire::{Fields, Wire, as_text, encode, is_binary, write_copy_text};
 
 const DIALECT: &dyn Dialect = &PostgresDialect;
-const HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
-const TRAILER: &[u8] = b"\xff\xff";
+pub(crate) const HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
+pub(crate) const TRAILER: &[u8] = b"\xff\xff";
 
 /// Small enough that the server starts at once, and large enough that sending costs little.
 const CHUNK_BYTES: usize = 64 << 10;
@@ -39,7 +39,7 @@ pub(crate) fn copy_out(
                         _ => return Err(Error::fatal("its columns have changed")),
                     }
                     for (value, wire) in values.iter_mut().zip(&wires) {
-                        *value = fields.value(*wire)?;
+                        fields.read(*wire, value)?;
                     }
                     each(&mut values)
                 },
@@ -49,6 +49,16 @@ pub(crate) fn copy_out(
     // A query that meets bad data ends there, so no row can fail alone.
     copied
         .map_err(|it| if it.kind() == ErrorKind::Row { it.with_kind(ErrorKind::Fatal) } else { it })
+}
+
+pub(crate) fn copy_statement(into: &Table, binary: bool) -> String {
+    let (table, columns) = (DIALECT.table(&into.name), DIALECT.list(into.names()));
+    format!("COPY {table} ({columns}) FROM STDIN{}", if binary { " (FORMAT binary)" } else { "" })
+}
+
+pub(crate) fn write_binary(row: &[Value], wires: &[Wire], out: &mut Vec<u8>) -> Result<()> {
+    out.extend((row.len() as i16).to_be_bytes());
+    row.iter().zip(wires).try_for_each(|(value, wire)| encode(*wire, value, out))
 }
 
 /// Returns how many rows were stored. They go in binary unless some value has only a text form.
@@ -61,18 +71,13 @@ pub(crate) fn copy_in(client: &mut Client, into: &Table, values: &[Value]) -> Re
         .iter()
         .enumerate()
         .all(|(index, wire)| is_binary(*wire, values[index..].iter().step_by(wires.len())));
-    let (table, columns) = (DIALECT.table(&into.name), DIALECT.list(into.names()));
-    let sql = format!(
-        "COPY {table} ({columns}) FROM STDIN{}",
-        if binary { " (FORMAT binary)" } else { "" }
-    );
+    let sql = copy_statement(into, binary);
     let write_row = |row: &[Value], out: &mut Vec<u8>| {
-        if !binary {
-            write_copy_text(row, out);
-            return Ok(());
+        if binary {
+            return write_binary(row, &wires, out);
         }
-        out.extend((row.len() as i16).to_be_bytes());
-        row.iter().zip(&wires).try_for_each(|(value, wire)| encode(*wire, value, out))
+        write_copy_text(row, out);
+        Ok(())
     };
     client.runtime.block_on(async {
         let mut copy = client.db.copy_in_raw(&sql).await.map_err(convert)?;

@@ -9,12 +9,17 @@ use mig_sql::{
 use crate::dialect::{ENGINE, PostgresDialect, THIS_DATABASE, declared_type};
 
 /// The declaration of `a.atttypid` and `a.atttypmod` behind any domains, and whether it is built in.
+/// `OFFSET 0` keeps the planner from reading all of `pg_type` for each column.
 const BASE_TYPE: &str = "LATERAL (
     WITH RECURSIVE chain (id, size) AS (
         SELECT a.atttypid, a.atttypmod
-        UNION ALL SELECT typbasetype, typtypmod FROM chain JOIN pg_type ON oid = id AND typtype = 'd')
+        UNION ALL SELECT below.* FROM chain,
+          LATERAL (SELECT typbasetype, typtypmod FROM pg_type WHERE oid = id AND typtype = 'd' OFFSET 0) below)
     SELECT format_type(id, size) AS declaration, typnamespace = 'pg_catalog'::regnamespace AS built_in
-    FROM chain JOIN pg_type ON oid = id AND typtype <> 'd') base";
+    FROM chain, LATERAL (SELECT typnamespace FROM pg_type WHERE oid = id AND typtype <> 'd' OFFSET 0) y) base";
+
+/// The id of the table that `$1` names. Outside a subquery it would be looked up for each row.
+const TABLE_ID: &str = "(SELECT to_regclass($1)::oid)";
 
 const USER_SCHEMA: &str = r"nspname NOT LIKE 'pg\_%' AND nspname <> 'information_schema'";
 
@@ -42,10 +47,14 @@ fn name_parts(table: &str) -> String {
 pub(crate) fn describe(db: &mut dyn Connection, name: &TableName) -> Result<Option<Table>> {
     let sql = format!(
         "SELECT attname, declaration, built_in, attnotnull, pg_get_expr(adbin, adrelid),
-                attidentity <> '', attgenerated <> ''
+                attidentity <> '', attgenerated <> '', relhasindex,
+                relhastriggers OR relhassubclass
+                  OR (SELECT typtype = 'd' OR typcollation <> attcollation FROM pg_type WHERE oid = atttypid)
+                  OR (SELECT count(*) > 0 FROM pg_constraint WHERE conrelid = {TABLE_ID} AND contype IN ('c', 'f'))
+                  OR (SELECT count(*) > 0 FROM pg_policy WHERE polrelid = {TABLE_ID})
          FROM pg_attribute a JOIN pg_class c ON c.oid = attrelid AND relkind IN ('r', 'p', 'v', 'm', 'f')
          LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum, {BASE_TYPE}
-         WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum"
+         WHERE attrelid = {TABLE_ID} AND attnum > 0 AND NOT attisdropped ORDER BY attnum"
     );
     let rows = db.rows(&sql, &[named(name)])?;
     if rows.is_empty() {
@@ -56,7 +65,14 @@ pub(crate) fn describe(db: &mut dyn Connection, name: &TableName) -> Result<Opti
         let phrase = |declared| format!("type {declared} of `{}`", column.name);
         table.extras.extend(column.declaration_in(THIS_DATABASE).map(phrase));
     }
-    read_indexes(db, &mut table)?;
+    // A query that is spared counts where there are hundreds of small tables.
+    let [has_indexes, has_more] = [7, 8].map(|at| rows.iter().any(|row| is_true(&row[at])));
+    if has_indexes {
+        read_indexes(db, &mut table)?;
+    }
+    if !has_more {
+        return Ok(Some(table));
+    }
     table.foreign_keys =
         foreign_keys(db, "conrelid", name)?.into_iter().map(|(_, key)| key).collect();
     let sql = "WITH t AS (SELECT to_regclass($1)::oid AS id)
@@ -157,7 +173,7 @@ fn read_indexes(db: &mut dyn Connection, table: &mut Table) -> Result<()> {
     let sql = format!(
         "SELECT relname, indisprimary, indisunique, indpred IS NULL AND indexprs IS NULL AND amname = 'btree', {columns}
          FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN pg_am a ON a.oid = relam
-         WHERE indrelid = to_regclass($1) AND indisvalid ORDER BY indexrelid"
+         WHERE indrelid = {TABLE_ID} AND indisvalid ORDER BY indexrelid"
     );
     for row in db.rows(&sql, &[named(&table.name)])? {
         let (name, columns) = (text(&row[0]), texts(&row[4]));
@@ -180,7 +196,7 @@ pub(crate) fn foreign_keys(
 ) -> Result<Vec<(TableName, ForeignKey)>> {
     let sql = format!(
         "SELECT {}, conname, {}, {}, {}, confdeltype::text, confupdtype::text FROM pg_constraint
-         WHERE {end} = to_regclass($1) AND contype = 'f' AND conparentid = 0 ORDER BY oid",
+         WHERE {end} = {TABLE_ID} AND contype = 'f' AND conparentid = 0 ORDER BY oid",
         name_parts("conrelid"),
         column_names("conrelid", "conkey"),
         name_parts("confrelid"),

@@ -115,11 +115,11 @@ impl Client {
             }
             Either::Right(row) => {
                 values.clear();
-                for index in 0..row.len() {
+                values.resize(row.len(), Value::Null);
+                for (index, value) in values.iter_mut().enumerate() {
                     let raw = row.try_get_raw(index).map_err(convert)?;
                     let wire = Wire::of_oid(oid(&raw.type_info()));
-                    values
-                        .push(raw.as_bytes().map_or(Ok(Value::Null), |bytes| decode(wire, bytes))?);
+                    raw.as_bytes().map_or(Ok(()), |bytes| decode(wire, bytes, value))?;
                 }
                 each(&mut values)
             }

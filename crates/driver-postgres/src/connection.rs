@@ -11,6 +11,7 @@ use sqlx::{Column, Statement};
 use crate::client::{self, Client};
 use crate::dialect::PostgresDialect;
 use crate::locks::Locks;
+use crate::pour::Line;
 use crate::{bulk, catalog, structure};
 
 const SETTINGS: [(&str, &str); 11] = [
@@ -33,7 +34,7 @@ const SETTINGS: [(&str, &str); 11] = [
 const BEGIN_SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 
 pub(crate) struct PostgresConnection {
-    client: Client,
+    line: Line,
     options: PgConnectOptions,
     locks: Option<Arc<Locks>>,
 }
@@ -42,7 +43,7 @@ impl PostgresConnection {
     pub(crate) fn open(url: &str, access: Access) -> Result<Self> {
         let options = client::parse(url)?;
         let settings = &SETTINGS[..SETTINGS.len() - usize::from(access == Access::Write)];
-        Ok(Self { client: Client::connect(&options, settings)?, options, locks: None })
+        Ok(Self { line: Line::new(Client::connect(&options, settings)?), options, locks: None })
     }
 
     fn value(&mut self, sql: &str, parameters: &[Value]) -> Result<Value> {
@@ -57,13 +58,13 @@ impl Connection for PostgresConnection {
 
     fn execute(&mut self, sql: &str, parameters: &[Value]) -> Result<u64> {
         match parameters {
-            [] => self.client.run(sql),
-            _ => self.client.call(sql, parameters, &mut |_| Ok(())),
+            [] => self.line.client()?.run(sql),
+            _ => self.line.client()?.call(sql, parameters, &mut |_| Ok(())),
         }
     }
 
     fn query(&mut self, sql: &str, parameters: &[Value], each: EachRow<'_>) -> Result<()> {
-        self.client.call(sql, parameters, each).map(drop)
+        self.line.client()?.call(sql, parameters, each).map(drop)
     }
 
     fn describe(&mut self, table: &TableName) -> Result<Option<Table>> {
@@ -86,23 +87,29 @@ impl Connection for PostgresConnection {
     }
 
     fn rollback(&mut self) -> Result<()> {
+        // It no longer matters whether the server took what was poured.
+        let _ = self.line.client();
         self.run_script("ROLLBACK")
     }
 
     fn insert(&mut self, into: &Table, values: &[Value]) -> Result<()> {
-        let stored = bulk::copy_in(&mut self.client, into, values)?;
+        let stored = bulk::copy_in(self.line.client()?, into, values)?;
         if stored < (values.len() / into.columns.len()) as u64 {
             return Err(Error::row(format!("a trigger on `{}` dropped the row", into.name)));
         }
         Ok(())
     }
 
+    fn pour(&mut self, into: &Table, values: &[Value]) -> Result<bool> {
+        self.line.pour(into, values)
+    }
+
     fn update(&mut self, table: &Table, keys: usize, values: &[Value]) -> Result<u64> {
-        bulk::update(&mut self.client, table, keys, values)
+        bulk::update(self.line.client()?, table, keys, values)
     }
 
     fn delete(&mut self, key: &Table, values: &[Value]) -> Result<u64> {
-        bulk::by_key(&mut self.client, "DELETE", key, values, &mut |_| Ok(()))
+        bulk::by_key(self.line.client()?, "DELETE", key, values, &mut |_| Ok(()))
     }
 
     fn select(
@@ -113,7 +120,7 @@ impl Connection for PostgresConnection {
         each: EachRow<'_>,
     ) -> Result<()> {
         let head = format!("SELECT {}", self.dialect().select_list(&columns.columns));
-        bulk::by_key(&mut self.client, &head, key, values, each).map(drop)
+        bulk::by_key(self.line.client()?, &head, key, values, each).map(drop)
     }
 
     fn reserve_ids(&mut self, key: &Table, count: usize, above: i64) -> Result<Vec<i64>> {
@@ -133,7 +140,7 @@ impl Connection for PostgresConnection {
     }
 
     fn describe_query(&mut self, sql: &str) -> Result<Vec<TableColumn>> {
-        let statement = self.client.prepare(sql)?;
+        let statement = self.line.client()?.prepare(sql)?;
         let origin = |column: &sqlx::postgres::PgColumn| {
             let (table, number) =
                 (column.relation_id().map(|it| it.0), column.relation_attribute_no());
@@ -169,7 +176,7 @@ impl Connection for PostgresConnection {
     }
 
     fn scan(&mut self, sql: &str, columns: &[TableColumn], each: EachRow<'_>) -> Result<()> {
-        bulk::copy_out(&mut self.client, sql, columns, each)
+        bulk::copy_out(self.line.client()?, sql, columns, each)
     }
 
     fn begin_snapshot(&mut self, tables: &[TableName]) -> Result<bool> {

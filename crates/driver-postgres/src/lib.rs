@@ -13,6 +13,7 @@ mod client;
 mod connection;
 mod dialect;
 mod locks;
+mod pour;
 mod structure;
 mod wire;
 

@@ -50,8 +50,10 @@ impl Locks {
         }
         keeper.held.insert(key);
         // A transaction of an earlier holder would keep its row locks for as long as it is frozen.
+        // The first condition spares the listing of all locks where there is no such transaction.
         let end_stale = "SELECT pg_terminate_backend(pid) FROM pg_locks
-            WHERE locktype = 'advisory' AND classid = $1::int8::oid AND objid = $2::int8::oid
+            WHERE (SELECT NOT pg_try_advisory_xact_lock($1::int8::int4, $2::int8::int4))
+              AND locktype = 'advisory' AND classid = $1::int8::oid AND objid = $2::int8::oid
               AND database = (SELECT oid FROM pg_database WHERE datname = current_database())";
         // Another user's transaction cannot be ended, and is waited for.
         let _ = keeper.client.call(end_stale, &[WRITER, key].map(Value::from), &mut |_| Ok(()));

@@ -58,6 +58,13 @@ pub trait Connection: Send {
     /// Adds rows by the engine's bulk path. Given identity values are kept.
     fn insert(&mut self, into: &Table, values: &[Value]) -> Result<()>;
 
+    /// Adds rows to the open transaction without waiting for the server, if it is sure to refuse
+    /// none of them. Otherwise it adds none and returns false. Any other call waits for them first,
+    /// and fails if they did.
+    fn pour(&mut self, _into: &Table, _values: &[Value]) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Sets the other columns of the rows whose first `keys` columns match, and returns how many
     /// rows matched. No key comes twice. A server stages the rows and merges them in one statement.
     fn update(&mut self, table: &Table, keys: usize, values: &[Value]) -> Result<u64>;

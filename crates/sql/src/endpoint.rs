@@ -134,6 +134,11 @@ pub trait Endpoint: fmt::Display + Send + Sync {
         self.design(load).map(drop)
     }
 
+    /// Whether a load made this table and was interrupted. Its columns may then be a mere guess.
+    fn is_unfinished(&self, _table: &TableName) -> Result<bool> {
+        Ok(false)
+    }
+
     /// The closing work for a table that was loaded with companions, once all of them are: adds the
     /// foreign keys that it lacks and refreshes its statistics. Returns the problems, such as
     /// orphan rows.
@@ -141,8 +146,13 @@ pub trait Endpoint: fmt::Display + Send + Sync {
         Ok(Vec::new())
     }
 
-    /// Removes the checkpoint of a finished load, and whatever held it if nothing else is there.
-    fn forget(&self, _table: &TableName) -> Result<()> {
+    /// Removes the checkpoints of finished loads.
+    fn forget(&self, _tables: &[TableName]) -> Result<()> {
+        Ok(())
+    }
+
+    /// Removes whatever held the checkpoints, if none is left. It follows the last `forget`.
+    fn tidy(&self) -> Result<()> {
         Ok(())
     }
 

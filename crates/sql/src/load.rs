@@ -123,6 +123,7 @@ pub enum Closing {
     /// The same command may go on later: keep what was committed.
     Suspend,
     /// It will not: remove what was kept aside and the checkpoint, and leave the old rows. This
-    /// ends a failed `Truncate` or `Replace`, and any load that failed before its first commit.
+    /// ends a failed `Truncate` or `Replace`, any load that failed before its first commit, and one
+    /// that made a SQL table from a wrong guess.
     Discard,
 }

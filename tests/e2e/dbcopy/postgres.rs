@@ -71,3 +71,29 @@ fn tls_is_used_and_checked() {
     let untrusted = format!("{}?sslmode=verify-full", url.split_once('?').unwrap().0);
     lab.copy(&untrusted, "other.csv", query).exits(2).says("certificate");
 }
+
+/// Rows go in one long `COPY` only where the server has nothing to say against any.
+#[test]
+fn a_late_row_that_only_the_server_would_refuse_fails_alone() {
+    for (column, usual, odd) in [
+        ("int UNIQUE", "", "1"),
+        ("int CHECK (v > 0)", "", "0"),
+        ("positive", "", "0"),
+        ("numeric(2,3)", "0.01", "0.5"),
+        ("jsonb", "1", r#""""\u0000""""#),
+        ("date", "2024-01-01", "-005000-01-01"),
+    ] {
+        let (lab, to) = (Lab::new(), Db::postgres());
+        to.run(&format!(
+            "CREATE DOMAIN positive AS int CHECK (VALUE > 0); CREATE TABLE t (id int, v {column})"
+        ));
+        let line = |id: u32| match id {
+            2000 => format!("{id},{odd}\n"),
+            _ if usual.is_empty() => format!("{id},{id}\n"),
+            _ => format!("{id},{usual}\n"),
+        };
+        lab.0.write("in.csv", &format!("id,v\n{}", (1..=5000).map(line).collect::<String>()));
+        lab.copy("in.csv", &to.url, "--table t").exits(1).says("4999 rows copied, 1 rejected");
+        to.holds("SELECT count(*) FROM t", "4999");
+    }
+}

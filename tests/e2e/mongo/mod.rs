@@ -113,7 +113,7 @@ impl Scratch {
         let mut loader = self.endpoint.load(load).unwrap();
         let written = self.write(&mut *loader, rows);
         loader.commit("{}").and_then(|()| loader.finish(Closing::Publish)).unwrap();
-        self.endpoint.forget(&load.table.name).unwrap();
+        self.endpoint.forget(std::slice::from_ref(&load.table.name)).unwrap();
         written
     }
 }

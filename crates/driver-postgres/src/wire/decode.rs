@@ -24,10 +24,18 @@ impl Fields<'_> {
     }
 
     /// Reads a length and the value that follows it.
-    #[inline]
+    #[inline(always)]
+    pub(crate) fn read(&mut self, wire: Wire, out: &mut Value) -> Result<()> {
+        let Ok(length) = usize::try_from(self.int()?) else {
+            out.set(Value::Null);
+            return Ok(());
+        };
+        decode(wire, self.0.split_off(..length).ok_or_else(malformed)?, out)
+    }
+
     pub(crate) fn value(&mut self, wire: Wire) -> Result<Value> {
-        let Ok(length) = usize::try_from(self.int()?) else { return Ok(Value::Null) };
-        decode(wire, self.0.split_off(..length).ok_or_else(malformed)?)
+        let mut value = Value::Null;
+        self.read(wire, &mut value).map(|()| value)
     }
 
     fn items(&mut self, wire: Wire, dimensions: &[(i32, i32)]) -> Result<Value> {
@@ -42,43 +50,57 @@ fn exactly<const N: usize>(bytes: &[u8]) -> Result<[u8; N]> {
 }
 
 #[inline]
-fn text(bytes: &[u8]) -> Result<Text> {
-    simdutf8::basic::from_utf8(bytes).map(Text::new).map_err(|_| malformed())
+fn text(bytes: &[u8]) -> Result<&str> {
+    simdutf8::basic::from_utf8(bytes).map_err(|_| malformed())
 }
 
-#[inline]
-pub(crate) fn decode(wire: Wire, bytes: &[u8]) -> Result<Value> {
-    Ok(match wire.scalar {
-        _ if wire.is_array => array(wire.item(), Fields(bytes))?,
-        Scalar::Bool => Value::Bool(exactly(bytes)? != [0]),
-        Scalar::Int2 => Value::Int(i16::from_be_bytes(exactly(bytes)?).into()),
-        Scalar::Int4 => Value::Int(i32::from_be_bytes(exactly(bytes)?).into()),
-        Scalar::Int8 => Value::Int(i64::from_be_bytes(exactly(bytes)?)),
-        Scalar::Float4 => Value::Float32(f32::from_be_bytes(exactly(bytes)?)),
-        Scalar::Float8 => Value::Float(f64::from_be_bytes(exactly(bytes)?)),
-        Scalar::Numeric => numeric::decode(bytes).ok_or_else(malformed)?,
-        Scalar::Text => Value::Text(text(bytes)?),
-        Scalar::Bytea => Value::Bytes(bytes.to_vec()),
-        Scalar::Date => date(i32::from_be_bytes(exactly(bytes)?)),
-        Scalar::Time => match i64::from_be_bytes(exactly(bytes)?) {
-            MICROS_PER_DAY => "24:00:00".into(),
-            micros => Value::Time(time(micros)?),
+#[inline(always)]
+pub(crate) fn decode(wire: Wire, bytes: &[u8], out: &mut Value) -> Result<()> {
+    match wire.scalar {
+        _ if wire.is_array => *out = array(wire.item(), Fields(bytes))?,
+        Scalar::Bool => out.set(Value::Bool(exactly(bytes)? != [0])),
+        Scalar::Int2 => out.set(Value::Int(i16::from_be_bytes(exactly(bytes)?).into())),
+        Scalar::Int4 => out.set(Value::Int(i32::from_be_bytes(exactly(bytes)?).into())),
+        Scalar::Int8 => out.set(Value::Int(i64::from_be_bytes(exactly(bytes)?))),
+        Scalar::Float4 => out.set(Value::Float32(f32::from_be_bytes(exactly(bytes)?))),
+        Scalar::Float8 => out.set(Value::Float(f64::from_be_bytes(exactly(bytes)?))),
+        Scalar::Numeric => match numeric::decode_short(bytes) {
+            Some(number) => out.set(Value::Decimal(number)),
+            None => *out = numeric::decode(bytes).ok_or_else(malformed)?,
         },
-        Scalar::Timestamp => timestamp(i64::from_be_bytes(exactly(bytes)?), Value::Timestamp)?,
-        Scalar::Timestamptz => {
-            timestamp(i64::from_be_bytes(exactly(bytes)?), |it| Value::Instant(Instant::utc(it)))?
-        }
+        Scalar::Text => out.set(Value::Text(Text::new(text(bytes)?))),
+        Scalar::Bytea => out.set(Value::Bytes(bytes.to_vec())),
+        Scalar::Date => date(i32::from_be_bytes(exactly(bytes)?), out),
+        Scalar::Time => match i64::from_be_bytes(exactly(bytes)?) {
+            MICROS_PER_DAY => *out = "24:00:00".into(),
+            micros => out.set(Value::Time(time(micros)?)),
+        },
+        Scalar::Timestamp => timestamp(i64::from_be_bytes(exactly(bytes)?), Value::Timestamp, out)?,
+        Scalar::Timestamptz => timestamp(
+            i64::from_be_bytes(exactly(bytes)?),
+            |it| Value::Instant(Instant::utc(it)),
+            out,
+        )?,
         Scalar::Interval => {
             let mut fields = Fields(bytes);
             let micros = i64::from_be_bytes(fields.array()?);
-            Value::Interval(Interval { micros, days: fields.int()?, months: fields.int()? })
+            out.set(Value::Interval(Interval {
+                micros,
+                days: fields.int()?,
+                months: fields.int()?,
+            }));
         }
-        Scalar::Uuid => Value::Uuid(exactly(bytes)?),
-        Scalar::Json => Value::Json(text(bytes)?),
-        Scalar::Jsonb => Value::Json(text(bytes.strip_prefix(&[1]).ok_or_else(malformed)?)?),
+        Scalar::Uuid => out.set(Value::Uuid(exactly(bytes)?)),
+        Scalar::Json => out.set(Value::Json(text(bytes)?.into())),
+        Scalar::Jsonb => {
+            out.set(Value::Json(text(bytes.strip_prefix(&[1]).ok_or_else(malformed)?)?.into()))
+        }
         // Enums and most text-like extensions send their text.
-        Scalar::Other => text(bytes).map_or_else(|_| Value::Bytes(bytes.to_vec()), Value::Text),
-    })
+        Scalar::Other => {
+            *out = text(bytes).map_or_else(|_| Value::Bytes(bytes.to_vec()), Value::from)
+        }
+    }
+    Ok(())
 }
 
 fn array(item: Wire, mut fields: Fields<'_>) -> Result<Value> {
@@ -121,11 +143,12 @@ fn distant(days: i64, time: &str) -> Value {
 }
 
 #[inline]
-fn date(days: i32) -> Value {
-    match days {
-        i32::MAX => "infinity".into(),
-        i32::MIN => "-infinity".into(),
-        _ => common_date(days.into()).map_or_else(|| distant(days.into(), ""), Value::Date),
+fn date(days: i32, out: &mut Value) {
+    match (days, common_date(days.into())) {
+        (_, Some(date)) => out.set(Value::Date(date)),
+        (i32::MAX, _) => *out = "infinity".into(),
+        (i32::MIN, _) => *out = "-infinity".into(),
+        _ => *out = distant(days.into(), ""),
     }
 }
 
@@ -137,13 +160,14 @@ fn time(micros: i64) -> Result<Time> {
 }
 
 #[inline]
-fn timestamp(micros: i64, wrap: impl Fn(DateTime) -> Value) -> Result<Value> {
+fn timestamp(micros: i64, wrap: impl Fn(DateTime) -> Value, out: &mut Value) -> Result<()> {
     let (days, time) =
         (micros.div_euclid(MICROS_PER_DAY), time(micros.rem_euclid(MICROS_PER_DAY))?);
-    Ok(match (micros, common_date(days)) {
-        (_, Some(date)) => wrap(date.to_datetime(time)),
-        (i64::MAX, _) => "infinity".into(),
-        (i64::MIN, _) => "-infinity".into(),
-        _ => distant(days, &format!(" {time}")),
-    })
+    match (micros, common_date(days)) {
+        (_, Some(date)) => out.set(wrap(date.to_datetime(time))),
+        (i64::MAX, _) => *out = "infinity".into(),
+        (i64::MIN, _) => *out = "-infinity".into(),
+        _ => *out = distant(days, &format!(" {time}")),
+    }
+    Ok(())
 }

@@ -5,6 +5,9 @@ use mig_core::{Error, Result, Value};
 
 use super::{MICROS_PER_DAY, Scalar, Wire, days_of, numeric};
 
+/// 4714-11-24 BC, before which the server has no dates.
+const FIRST_DAY: i64 = -2_451_545;
+
 /// Whether all of a column's fitted values have a binary form.
 pub(crate) fn is_binary<'a>(wire: Wire, mut values: impl Iterator<Item = &'a Value>) -> bool {
     match wire.scalar {
@@ -51,11 +54,15 @@ pub(crate) fn encode(wire: Wire, value: &Value, out: &mut Vec<u8>) -> Result<()>
             out.extend_from_slice(text.as_bytes());
         }
         (Scalar::Bytea, Value::Bytes(bytes)) => field(out, bytes),
-        (Scalar::Date, Value::Date(date)) => field(out, &(days_of(*date) as i32).to_be_bytes()),
+        (Scalar::Date, Value::Date(date)) if let days @ FIRST_DAY.. = days_of(*date) => {
+            field(out, &(days as i32).to_be_bytes())
+        }
         (Scalar::Time, Value::Time(time)) => field(out, &micros_of_day(*time).to_be_bytes()),
-        (Scalar::Timestamp, Value::Timestamp(it)) => field(out, &micros(*it).to_be_bytes()),
-        (Scalar::Timestamptz, Value::Instant(it)) => {
-            field(out, &(micros(it.local) - i64::from(it.offset) * 1_000_000).to_be_bytes());
+        (Scalar::Timestamp, Value::Timestamp(it)) if let Some(at) = micros(*it, 0) => {
+            field(out, &at.to_be_bytes())
+        }
+        (Scalar::Timestamptz, Value::Instant(it)) if let Some(at) = micros(it.local, it.offset) => {
+            field(out, &at.to_be_bytes())
         }
         (Scalar::Interval, Value::Interval(it)) => {
             out.extend(16_i32.to_be_bytes());
@@ -98,8 +105,9 @@ fn micros_of_day(time: Time) -> i64 {
 }
 
 #[inline]
-fn micros(reading: DateTime) -> i64 {
-    days_of(reading.date()) * MICROS_PER_DAY + micros_of_day(reading.time())
+fn micros(reading: DateTime, offset: i32) -> Option<i64> {
+    let local = days_of(reading.date()) * MICROS_PER_DAY + micros_of_day(reading.time());
+    Some(local - i64::from(offset) * 1_000_000).filter(|utc| *utc >= FIRST_DAY * MICROS_PER_DAY)
 }
 
 fn array(item: Wire, list: &Value, out: &mut Vec<u8>) -> Result<()> {

@@ -158,7 +158,9 @@ mod tests {
             ("timestamp with time zone", &i64::MIN.to_be_bytes(), "-infinity"),
             ("numeric", &[0, 0, 0, 0, 0xc0, 0, 0, 0], "NaN"),
         ] {
-            assert_eq!(decode(Wire::of_name(name, false), bytes).unwrap(), text.into());
+            let mut value = Value::Null;
+            decode(Wire::of_name(name, false), bytes, &mut value).unwrap();
+            assert_eq!(value, text.into());
         }
     }
 
@@ -167,7 +169,7 @@ mod tests {
 
         #[test]
         fn values_survive_the_binary_form(
-            digits in "-?[0-9]{1,30}(\\.[0-9]{1,30})?(e-?[0-9])?",
+            digits in "-?[0-9]{1,30}(\\.[0-9]{1,30})?(e-?[0-9])?|-?[0-9]{1,9}(\\.[0-9]{1,12})?",
             days in -730_119..2_921_940_i64,
             micros in 0..MICROS_PER_DAY,
         ) {

@@ -6,6 +6,23 @@ const NEGATIVE: u16 = 0x4000;
 const MOST_WHOLE_DIGITS: usize = 131_072;
 const MOST_FRACTION_DIGITS: usize = 16_383;
 
+/// A finite number whose digits fit 64 bits, which needs no text on its way.
+#[inline]
+pub(super) fn decode_short(bytes: &[u8]) -> Option<Decimal> {
+    let (header, groups) = bytes.as_chunks::<2>().0.split_first_chunk()?;
+    let [_, weight, sign @ (0 | NEGATIVE), scale] = header.map(u16::from_be_bytes) else {
+        return None;
+    };
+    let add = |sum: u64, group: &[u8; 2]| {
+        sum.checked_mul(10_000)?.checked_add(u16::from_be_bytes(*group).into())
+    };
+    let digits = groups.iter().try_fold(0, add)?;
+    let shift = 4 * (i32::from(weight.cast_signed()) + 1 - groups.len() as i32) + i32::from(scale);
+    let power = 10_u64.checked_pow(shift.unsigned_abs())?;
+    let units = if shift < 0 { digits / power } else { digits.checked_mul(power)? };
+    Decimal::from_units(sign == NEGATIVE, units, scale.into())
+}
+
 pub(super) fn decode(bytes: &[u8]) -> Option<Value> {
     let ([_, weight, sign, scale], groups) = bytes.as_chunks::<2>().0.split_first_chunk()?;
     let (weight, scale) =

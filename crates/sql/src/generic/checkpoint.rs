@@ -135,20 +135,27 @@ impl Ledger {
         })
     }
 
-    /// Removes a table's entries, and `mig_checkpoint` itself if they were the last.
-    pub(super) fn remove(&self, db: &mut dyn Connection, table: &TableName) -> Result<()> {
-        let target = table.to_string().into();
-        let was_ours = lock(&self.0).remove(table);
-        if !was_ours && db.place(&TABLE.into())?.is_none() {
+    /// Removes the entries of these tables, with one commit.
+    pub(super) fn remove(&self, db: &mut dyn Connection, tables: &[TableName]) -> Result<()> {
+        if lock(&self.0).is_empty() && db.place(&TABLE.into())?.is_none() {
             return Ok(());
         }
         self.steady(db, |db, exists, ours| {
-            if exists {
-                delete(db, &target)?;
-                if ours.is_empty() && !db.has_rows(&TABLE.into())? {
-                    // An owner may have made it for users who cannot, and it stays theirs.
-                    let _ = db.drop_table(&TABLE.into());
-                }
+            tables.iter().for_each(|table| _ = ours.remove(table));
+            let mut targets = tables.iter().filter(|_| exists).map(|it| it.to_string().into());
+            db.transaction(|db| targets.try_for_each(|target| delete(db, &target)))
+        })
+    }
+
+    /// Drops `mig_checkpoint` if it is empty.
+    pub(super) fn tidy(&self, db: &mut dyn Connection) -> Result<()> {
+        if db.place(&TABLE.into())?.is_none() {
+            return Ok(());
+        }
+        self.steady(db, |db, exists, ours| {
+            if exists && ours.is_empty() && !db.has_rows(&TABLE.into())? {
+                // An owner may have made it for users who cannot, and it stays theirs.
+                let _ = db.drop_table(&TABLE.into());
             }
             Ok(())
         })
@@ -156,7 +163,8 @@ impl Ledger {
 }
 
 fn delete(db: &mut dyn Connection, target: &Value) -> Result<()> {
-    db.delete(&layout().project(["target"])?, std::slice::from_ref(target)).map(drop)
+    let sql = format!("DELETE FROM {TABLE} WHERE target = {}", db.dialect().placeholder(1));
+    db.execute(&sql, std::slice::from_ref(target)).map(drop)
 }
 
 /// What earlier loads of a table left, as seen without shutting them out.

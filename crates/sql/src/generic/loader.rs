@@ -78,6 +78,19 @@ impl SqlLoader {
         })
     }
 
+    fn add(&mut self, rows: Rows<'_>) -> Result<()> {
+        let (columns, mut values) = (&self.target.receiving.columns, Cow::Borrowed(rows.values()));
+        if self.writable.columns.len() < columns.len() {
+            let cells = values.iter().zip(columns.iter().cycle());
+            values = cells.filter(|(_, it)| !it.generated).map(|(it, _)| it.clone()).collect();
+        }
+        // A table of one batch would not repay the question whether rows can be poured.
+        if self.entry.added + self.uncommitted > 0 && self.db.pour(&self.writable, &values)? {
+            return Ok(());
+        }
+        self.db.attempt(|db| db.insert(&self.writable, &values))
+    }
+
     fn keyed(&mut self) -> Result<(&Upsert, &mut dyn Connection)> {
         let upsert = self.upsert.as_ref().ok_or_else(|| Error::fatal("this load has no key"))?;
         Ok((upsert, &mut *self.db))
@@ -120,20 +133,12 @@ impl Loader for SqlLoader {
     }
 
     fn write(&mut self, rows: Rows<'_>) -> Result<Written> {
-        let columns = &self.target.receiving.columns;
-        let tally = self.db.attempt(|db| match &self.upsert {
-            Some(upsert) => upsert.merge(db, rows.values()),
+        let tally = match &self.upsert {
+            Some(upsert) => self.db.attempt(|db| upsert.merge(db, rows.values())),
             None => {
-                let mut values = Cow::Borrowed(rows.values());
-                if self.writable.columns.len() < columns.len() {
-                    let cells = values.iter().zip(columns.iter().cycle());
-                    values =
-                        cells.filter(|(_, it)| !it.generated).map(|(it, _)| it.clone()).collect();
-                }
-                db.insert(&self.writable, &values)?;
-                Ok(Tally { created: rows.len() as u64, ..Tally::default() })
+                self.add(rows).map(|()| Tally { created: rows.len() as u64, ..Tally::default() })
             }
-        });
+        };
         let tally = tally.map_err(|error| match error.kind() {
             // The rows before the bad one stay, so none can be tried again.
             ErrorKind::Row if !self.target.can_roll_back => error.with_kind(ErrorKind::Fatal),
@@ -175,11 +180,13 @@ impl Loader for SqlLoader {
                 Closing::Publish => publish::publish(db, &self.target).inspect_err(|_| {
                     if self.target.load.mode == Mode::Replace {
                         // The error that matters is the one that is returned.
-                        let _ = publish::discard(db, &self.store, &self.target);
+                        let _ = publish::discard(db, &self.store, &self.target, 0);
                     }
                 })?,
                 Closing::Suspend => db.advance_identity(&self.writable)?,
-                Closing::Discard => publish::discard(db, &self.store, &self.target)?,
+                Closing::Discard => {
+                    publish::discard(db, &self.store, &self.target, self.entry.added)?
+                }
             }
         }
         db.set_foreign_key_checks(true)?;

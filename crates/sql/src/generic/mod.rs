@@ -182,12 +182,20 @@ impl Endpoint for SqlEndpoint {
         self.0.look(|db| open::check(db, load))
     }
 
+    fn is_unfinished(&self, table: &TableName) -> Result<bool> {
+        self.0.look(|db| Ok(checkpoint::peek(db, table)?.first().is_some_and(|entry| entry.made)))
+    }
+
     fn link(&self, table: &Table) -> Result<Vec<Error>> {
         self.0.pool.with(|db| references::link(db, table))
     }
 
-    fn forget(&self, table: &TableName) -> Result<()> {
-        self.0.look(|db| self.0.ledger.remove(db, table))
+    fn forget(&self, tables: &[TableName]) -> Result<()> {
+        self.0.look(|db| self.0.ledger.remove(db, tables))
+    }
+
+    fn tidy(&self) -> Result<()> {
+        self.0.look(|db| self.0.ledger.tidy(db))
     }
 
     fn mark(&self, name: &str) -> Result<Option<String>> {

@@ -1,15 +1,19 @@
 //! Connections that outlive one table, since opening one costs more than copying a small table.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use mig_core::Result;
 
 use crate::{Access, Connection, Database};
 
+/// A connection that was in use this recently is taken to be alive.
+const TRUSTED_PAUSE: Duration = Duration::from_millis(500);
+
 pub(super) struct Pool {
     pub database: Database,
     access: Access,
-    idle: Mutex<Vec<Box<dyn Connection>>>,
+    idle: Mutex<Vec<(Box<dyn Connection>, Instant)>>,
 }
 
 impl Pool {
@@ -19,11 +23,12 @@ impl Pool {
 
     pub(super) fn take(&self) -> Result<Box<dyn Connection>> {
         loop {
-            let Some(mut db) = lock(&self.idle).pop() else {
+            let Some((mut db, since)) = lock(&self.idle).pop() else {
                 return self.database.connect(self.access);
             };
             // A server may have closed it during a long load.
-            if db.query("SELECT 1", &[], &mut |_| Ok(())).is_ok() {
+            if since.elapsed() < TRUSTED_PAUSE || db.query("SELECT 1", &[], &mut |_| Ok(())).is_ok()
+            {
                 return Ok(db);
             }
         }
@@ -31,7 +36,7 @@ impl Pool {
 
     /// Takes back a connection that has no transaction and its first settings.
     pub(super) fn give(&self, db: Box<dyn Connection>) {
-        lock(&self.idle).push(db);
+        lock(&self.idle).push((db, Instant::now()));
     }
 
     /// Lends a connection. After an error there is no telling its state, so it is closed.

@@ -75,11 +75,22 @@ fn swap(db: &mut dyn Connection, new: &TableName, wanted: &Table) -> Result<()> 
     db.swap(new, &wanted.name)
 }
 
-pub(super) fn discard(db: &mut dyn Connection, store: &Store, target: &Target) -> Result<()> {
+/// A table that the load made goes too, unless it has rows other than the `added` ones.
+pub(super) fn discard(
+    db: &mut dyn Connection,
+    store: &Store,
+    target: &Target,
+    added: u64,
+) -> Result<()> {
     let name = &target.receiving.name;
-    let is_aside = target.load.mode == Mode::Replace;
-    if (is_aside && db.place(name)?.is_some()) || (!is_aside && target.made_now) {
+    let is_ours = match target.load.mode {
+        Mode::Replace => db.place(name)?.is_some(),
+        Mode::Create => target.made && db.count_rows(name)? == added,
+        _ => target.made_now,
+    };
+    if is_ours {
         db.drop_table(name)?;
     }
-    store.ledger.remove(db, &target.load.table.name)
+    store.ledger.remove(db, std::slice::from_ref(&target.load.table.name))?;
+    store.ledger.tidy(db)
 }
