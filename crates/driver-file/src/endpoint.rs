@@ -119,6 +119,10 @@ impl Endpoint for FileEndpoint {
         self.table(|| self.untyped()?.map(|file| file.columns_of(&Type::Any)).transpose())
     }
 
+    fn guess(&self, _: &TableName) -> Result<Option<Table>> {
+        self.table(|| self.untyped()?.map_or(Ok(None), |file| file.guessed_columns()))
+    }
+
     fn remarks(&self) -> Vec<String> {
         self.seen().as_ref().map(|file| file.remarks()).unwrap_or_default()
     }
@@ -129,7 +133,7 @@ impl Endpoint for FileEndpoint {
                 .with_hint("copy it into a database first, such as sqlite://work.db"));
         }
         match self.untyped()? {
-            Some(file) => file.reader(&scan.table),
+            Some(file) => file.reader(scan),
             None => Ok(Box::new(self.parquet()?.select(scan.table.names())?)),
         }
     }

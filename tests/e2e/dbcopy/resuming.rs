@@ -17,7 +17,7 @@ fn source(key: &str) -> Db {
     db
 }
 
-fn kill_after(mut copy: Child, to: &Db, rows: u32) {
+pub(super) fn kill_after(mut copy: Child, to: &Db, rows: u32) {
     to.wait_for(&format!("SELECT sum(added) FROM mig_checkpoint HAVING sum(added) > {rows}"));
     copy.kill().unwrap();
     assert!(!copy.wait().unwrap().success(), "the copy ended before it was killed");

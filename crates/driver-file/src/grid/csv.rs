@@ -16,6 +16,9 @@ use crate::location::Location;
 const SAMPLED_BYTES: usize = 4 << 20;
 const SMALLEST_PIECE: u64 = 1 << 20;
 const MOST_PIECES: u64 = 8;
+const HEAD_BYTES: u64 = 512 << 10;
+/// In a smaller file, a look at every row costs too little to risk a wrong guess.
+const SMALLEST_GUESSED: u64 = 8 * HEAD_BYTES;
 
 #[derive(Clone)]
 pub(crate) struct CsvGrid {
@@ -155,18 +158,15 @@ impl CsvGrid {
         if filled > width || record.cells().len() < width && !self.location.options.pads_short_rows
         {
             visitor.fault(self.misshapen(record.cells().len()));
-        } else if record.cells().all(|cell| !cell.is_quoted() && cell.text() == NULL_ROW_CELL)
-            && width > 1
-        {
+        } else if record.cells().all(|cell| cell.bare() == Some(NULL_ROW_CELL)) && width > 1 {
             return visitor.end(record.line);
         }
         for (position, (cell, column)) in record.cells().zip(&self.header.columns).enumerate() {
             match *column {
-                Some(column) if !cell.is_quoted() => {
-                    let text = cell.text();
+                Some(column) if let Some(text) = cell.bare() => {
                     let unpadded =
                         text.strip_prefix(' ').filter(|_| self.style.is_padded && position > 0);
-                    match unpadded.unwrap_or(&text) {
+                    match unpadded.unwrap_or(text) {
                         "" => {}
                         text => self.location.show(visitor, column, text, Form::Bare),
                     }
@@ -174,7 +174,7 @@ impl CsvGrid {
                 Some(column) if visitor.wants(column) => {
                     let text = cell.text();
                     let is_forced = self.style.quotes_freely
-                        || text.contains(char::from(self.dialect.delimiter));
+                        || memchr::memchr(self.dialect.delimiter, text.as_bytes()).is_some();
                     self.location.show(
                         visitor,
                         column,
@@ -210,17 +210,30 @@ impl CsvGrid {
         )
     }
 
-    /// Offsets that each follow a line end. One that falls within quotes leaves the piece before it
-    /// with a quote that is never closed, which is an error.
+    /// The file's length, or 0 if it cannot be cut into pieces.
+    fn divisible_length(&self) -> u64 {
+        let is_plain = Compression::of(&self.location.path) == Compression::None
+            && self.dialect.encoding.is_ascii_compatible()
+            && self.header.line < SAMPLED_LINES as u64
+            && self.piece.is_none();
+        self.location.stamp().filter(|_| is_plain).map_or(0, |(length, _)| length)
+    }
+
+    /// The offset that follows the next line end. One that falls within quotes leaves the piece
+    /// before it with a quote that is never closed, which is an error.
+    fn cut_after(&self, offset: u64) -> Result<u64> {
+        let mut file = BufReader::new(File::open(&self.location.path)?);
+        Ok(file.seek(SeekFrom::Start(offset))? + file.skip_until(b'\n')? as u64)
+    }
+
     fn cuts(&self, length: u64) -> Result<Vec<u64>> {
         let threads = std::thread::available_parallelism()?.get() as u64;
         let count = (length / SMALLEST_PIECE).min(threads).min(MOST_PIECES);
-        let mut file = BufReader::new(File::open(&self.location.path)?);
-        let cut = |index| {
-            let start = file.seek(SeekFrom::Start(length / count * index))?;
-            Ok(start + file.skip_until(b'\n')? as u64)
-        };
-        (1..count).map(cut).collect()
+        (1..count).map(|index| self.cut_after(length / count * index)).collect()
+    }
+
+    fn piece(&self, bytes: Range<u64>) -> Box<dyn Grid> {
+        Box::new(Self { piece: Some(bytes), ..self.clone() })
     }
 }
 
@@ -255,16 +268,16 @@ impl Grid for CsvGrid {
         Ok(())
     }
 
+    fn head(&self) -> Option<Box<dyn Grid>> {
+        let end = (self.divisible_length() >= SMALLEST_GUESSED).then(|| self.cut_after(HEAD_BYTES));
+        Some(self.piece(0..end?.ok()?))
+    }
+
     fn pieces(&self) -> Vec<Box<dyn Grid>> {
-        let is_plain = Compression::of(&self.location.path) == Compression::None
-            && self.dialect.encoding.is_ascii_compatible()
-            && self.header.line < SAMPLED_LINES as u64;
-        let length = self.location.stamp().filter(|_| is_plain).map_or(0, |(length, _)| length);
+        let length = self.divisible_length();
         let cuts = self.cuts(length).unwrap_or_default();
         let ends = cuts.iter().chain(cuts.first().map(|_| &length));
-        let piece =
-            |(&start, &end)| Box::new(Self { piece: Some(start..end), ..self.clone() }) as _;
-        [0].iter().chain(&cuts).zip(ends).map(piece).collect()
+        [0].iter().chain(&cuts).zip(ends).map(|(&start, &end)| self.piece(start..end)).collect()
     }
 }
 

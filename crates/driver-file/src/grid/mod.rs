@@ -66,6 +66,11 @@ pub(crate) trait Grid: Send + Sync {
 
     fn walk(&self, visitor: &mut dyn Visitor) -> Result<()>;
 
+    /// The first rows of a file so large that it pays to guess its types from them.
+    fn head(&self) -> Option<Box<dyn Grid>> {
+        None
+    }
+
     /// Stretches of the file to walk side by side, if that pays. They have the file's rows only if
     /// every one of those walks succeeds, and only the first numbers its rows rightly.
     fn pieces(&self) -> Vec<Box<dyn Grid>> {

@@ -41,14 +41,14 @@ impl Kind {
     }
 }
 
-#[derive(Debug, Clone, Default)]
-pub(super) struct Evidence {
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Evidence {
     kind: Kind,
     numbers: Numbers,
     has_nanos: bool,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 struct Numbers {
     whole_digits: usize,
     /// The fewest and the most digits after the point.
@@ -91,6 +91,27 @@ impl Evidence {
             Form::Bare | Form::JsonString => self.spelled(cell.text),
         };
         self.kind = self.kind.join(kind);
+    }
+
+    /// Adds a cell that was read as `value` of the type so far, and says whether that type stays.
+    #[inline]
+    pub fn covers(&mut self, cell: Cell<'_>, value: &Value) -> bool {
+        let is_same_kind = match value {
+            Value::Int(_) => {
+                matches!(cell.text.as_bytes(), [b'1'..=b'9', ..] | [b'0'])
+                    && cell.text.bytes().all(|byte| byte.is_ascii_digit())
+            }
+            Value::Float(_) => {
+                cell.text.len() <= LONGEST_NUMBER && plain::number(cell.text).is_some()
+            }
+            _ => false,
+        };
+        if self.is_text() || is_same_kind && cell.form == Form::Bare {
+            return true;
+        }
+        let before = self.clone();
+        self.add(cell);
+        *self == before || self.ty() == before.ty()
     }
 
     #[inline]

@@ -1,4 +1,4 @@
-//! The passes that look at every row before any is copied.
+//! The passes that look at rows before any is copied.
 
 use mig_core::{Error, Result, Text, Type, Value};
 
@@ -139,6 +139,10 @@ struct Typist {
 }
 
 impl Typist {
+    fn is_suspect(&self) -> bool {
+        self.misfit.as_ref().is_some_and(|misfit| misfit.is_suspect)
+    }
+
     #[cold]
     fn give_up(&mut self, cell: Cell<'_>, undecided: Option<Undecided>, is_exception: bool) {
         let is_suspect = cell.form == Form::Bare && Readings::of(cell.text).is_some();
@@ -205,8 +209,9 @@ impl Observer for Typist {
 }
 
 /// For each column of a file, a type that holds every one of its cells.
+#[derive(Clone)]
 pub(crate) struct Survey {
-    pub types: Vec<Type>,
+    pub evidence: Vec<Evidence>,
     pub spellings: Vec<Spelling>,
     pub remarks: Vec<String>,
 }
@@ -217,11 +222,11 @@ impl Survey {
         let given = location.options.spelling;
         let mut typists = observe(grid, &[], &Typist::default())?;
         let mut spellings = vec![given; typists.len()];
-        let is_suspect = |it: &Typist| it.misfit.as_ref().is_some_and(|misfit| misfit.is_suspect);
-        if typists.iter().any(is_suspect) || given.mark == Mark::Comma {
+
+        if typists.iter().any(Typist::is_suspect) || given.mark == Mark::Comma {
             // Beside decimal commas, even a plain `1.234` is in doubt.
             let is_asked = |it: &Typist| {
-                is_suspect(it) || !it.evidence.is_text() && it.evidence.has_fractions()
+                it.is_suspect() || !it.evidence.is_text() && it.evidence.has_fractions()
             };
             let asked: Vec<_> = typists.iter().map(is_asked).collect();
             spellings = study(grid, &asked, given)?;
@@ -239,12 +244,37 @@ impl Survey {
                 typist.adopt(respelled, grid.suggests_decimal_commas(), given);
             }
         }
+        Ok(Self::new(&typists, spellings, grid, location))
+    }
+
+    /// The survey of a large file's first rows, unless they leave a type or a spelling open.
+    /// It is that of the whole file if its evidence [covers](Evidence::covers) every later cell.
+    pub fn guess(grid: &dyn Grid, location: &Location) -> Option<Self> {
+        let given = location.options.spelling;
+        let typists = observe(&*grid.head()?, &[], &Typist::default()).ok()?;
+        let is_settled = |it: &Typist| {
+            if it.is_done() { !it.is_suspect() } else { it.evidence.ty() != Type::Text(None) }
+        };
+        (given.mark != Mark::Comma && typists.iter().all(is_settled))
+            .then(|| Self::new(&typists, vec![given; typists.len()], grid, location))
+    }
+
+    fn new(
+        typists: &[Typist],
+        spellings: Vec<Spelling>,
+        grid: &dyn Grid,
+        location: &Location,
+    ) -> Self {
         let names = grid.names().unwrap_or_default();
-        let remarks = names.iter().zip(&typists).filter_map(|(name, typist)| {
+        let remarks = names.iter().zip(typists).filter_map(|(name, typist)| {
             Some(format!("{}: column `{name}` {}", location.name(), typist.remark(grid, location)?))
         });
-        let types = typists.iter().map(|typist| typist.evidence.ty()).collect();
-        Ok(Self { types, spellings, remarks: remarks.collect() })
+        let evidence = typists.iter().map(|typist| typist.evidence.clone()).collect();
+        Self { evidence, spellings, remarks: remarks.collect() }
+    }
+
+    pub fn types(&self) -> impl Iterator<Item = Type> {
+        self.evidence.iter().map(Evidence::ty)
     }
 }
 
