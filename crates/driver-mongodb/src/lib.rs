@@ -10,6 +10,7 @@
 mod bulk;
 mod collection;
 mod decode;
+mod documents;
 mod encode;
 mod endpoint;
 mod from_json;
@@ -30,6 +31,8 @@ use std::sync::Arc;
 
 use mig_core::{Registry, Result};
 use mig_sql::Endpoint;
+
+pub use documents::Documents;
 
 const ENGINE: &str = "mongodb";
 

@@ -26,10 +26,12 @@ mod layout;
 mod source;
 mod workbook;
 mod writer;
+mod xls;
 
 pub use cell::column_letters;
 pub use workbook::{SheetRow, Workbook};
 pub use writer::XlsxWriter;
+pub use xls::XlsWriter;
 
 /// Offers the source `spreadsheet`, which needs the fetcher `file`.
 pub fn register(registry: &mut mig_core::Registry) {

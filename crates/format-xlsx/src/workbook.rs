@@ -62,6 +62,13 @@ impl Workbook {
         self.sheets.sheets_metadata().len()
     }
 
+    /// The names of its sheets of cells, hidden ones included.
+    pub fn sheet_names(&self) -> Vec<String> {
+        let sheets =
+            self.sheets.sheets_metadata().iter().filter(|it| it.typ == SheetType::WorkSheet);
+        sheets.map(|sheet| sheet.name.clone()).collect()
+    }
+
     /// The name of the first sheet that is not hidden.
     pub fn first_sheet(&self) -> Result<String> {
         let mut sheets = self.sheets.sheets_metadata().iter();
