@@ -1,0 +1,2 @@
+/** Asks the program that runs the script. */
+declare function callHost(name: string, ...parameters: unknown[]): unknown;

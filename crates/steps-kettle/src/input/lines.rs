@@ -1,0 +1,172 @@
+//! Lines of text, and their cells, in dialects that a CSV parser does not have.
+
+use std::borrow::Cow;
+
+use mig_core::{Fetched, Result};
+use mig_kettle::options::Charset;
+use mig_text::Window;
+
+/// Reads lines that end in LF, CRLF or CR.
+pub struct Lines {
+    window: Window,
+    pub number: u64,
+}
+
+impl Lines {
+    pub fn new(fetched: Fetched, charset: Charset) -> Self {
+        Self { window: window(fetched, charset), number: 0 }
+    }
+
+    /// The next line, with its ending.
+    pub fn next(&mut self) -> Result<Option<&str>> {
+        loop {
+            let (text, is_last) = (self.window.text(), self.window.is_last());
+            let length = match text.find(['\r', '\n']).map(|at| (at, &text.as_bytes()[at..])) {
+                Some((at, [b'\r', b'\n', ..])) => at + 2,
+                Some((at, rest)) if rest != b"\r" || is_last => at + 1,
+                _ if is_last => text.len(),
+                _ => {
+                    self.window.grow()?;
+                    continue;
+                }
+            };
+            self.number += 1;
+            return Ok((length > 0).then(|| self.window.take(length)));
+        }
+    }
+}
+
+fn window(fetched: Fetched, charset: Charset) -> Window {
+    Window::new(fetched, charset.0)
+        .with_encoding_hint("set the step's encoding to the file's, such as windows-1252")
+}
+
+pub fn read_all(fetched: Fetched, charset: Charset) -> Result<String> {
+    let mut window = window(fetched, charset);
+    while window.grow()? {}
+    Ok(window.text().into())
+}
+
+pub fn without_ending(line: &str) -> &str {
+    line.trim_end_matches(['\r', '\n'])
+}
+
+/// Cuts a line at a delimiter of any length. The enclosure and the escape may be empty.
+#[derive(Clone)]
+pub struct Splitter {
+    delimiter: String,
+    enclosure: String,
+    escape: String,
+}
+
+impl Splitter {
+    pub fn new(delimiter: &str, enclosure: &str, escape: &str) -> Self {
+        let escape = if escape == enclosure { "" } else { escape };
+        Self { delimiter: delimiter.into(), enclosure: enclosure.into(), escape: escape.into() }
+    }
+
+    /// Nothing if an enclosure is left open.
+    pub fn split<'a>(&self, mut line: &'a str) -> Option<Vec<Cow<'a, str>>> {
+        let mut cells = Vec::new();
+        loop {
+            let (cell, rest) = match after(line, &self.enclosure) {
+                Some(inside) => self.unescape(inside, true)?,
+                None if !self.escape.is_empty() => self.unescape(line, false)?,
+                None => {
+                    match line.split_once(&*self.delimiter).filter(|_| !self.delimiter.is_empty()) {
+                        Some((cell, rest)) => (cell.into(), Some(rest)),
+                        None => (line.into(), None),
+                    }
+                }
+            };
+            cells.push(cell);
+            let Some(rest) = rest else { return Some(cells) };
+            line = rest;
+        }
+    }
+
+    /// A cell, and what follows its delimiter. Text after a closing enclosure belongs to the cell.
+    fn unescape<'a>(
+        &self,
+        mut text: &'a str,
+        mut is_enclosed: bool,
+    ) -> Option<(Cow<'a, str>, Option<&'a str>)> {
+        let mut cell = String::new();
+        while let Some(next) = text.chars().next() {
+            let escaped = after(text, &self.escape).and_then(|rest| {
+                [&self.delimiter, &self.enclosure, &self.escape]
+                    .into_iter()
+                    .find_map(|it| Some((it.as_str(), after(rest, it)?)))
+            });
+            let (taken, rest) =
+                match (escaped, after(text, &self.enclosure).filter(|_| is_enclosed)) {
+                    (Some(escaped), _) => escaped,
+                    (_, Some(rest)) if let Some(rest) = after(rest, &self.enclosure) => {
+                        (&*self.enclosure, rest)
+                    }
+                    (_, Some(rest)) => {
+                        is_enclosed = false;
+                        ("", rest)
+                    }
+                    _ if !is_enclosed && let Some(rest) = after(text, &self.delimiter) => {
+                        return Some((cell.into(), Some(rest)));
+                    }
+                    _ => text.split_at(next.len_utf8()),
+                };
+            cell.push_str(taken);
+            text = rest;
+        }
+        (!is_enclosed).then_some((cell.into(), None))
+    }
+
+    /// The next record that is not an empty line, with the number of its first line. It goes on
+    /// over line breaks while an enclosure is open.
+    pub fn record(&self, lines: &mut Lines, keeps_empty: bool) -> Result<Option<(u64, String)>> {
+        let (mut record, mut first) = (String::new(), lines.number + 1);
+        while let Some(line) = lines.next()? {
+            let may_close = record.is_empty() || line.contains(&*self.enclosure);
+            record.push_str(line);
+            if !keeps_empty && without_ending(&record).is_empty() {
+                (record, first) = (String::new(), first + 1);
+            } else if record.len() > LONGEST_RECORD && lines.number > first {
+                break;
+            } else if may_close
+                && (self.enclosure.is_empty()
+                    || !record.contains(&*self.enclosure)
+                    || self.split(without_ending(&record)).is_some())
+            {
+                record.truncate(without_ending(&record).len());
+                return Ok(Some((first, record)));
+            }
+        }
+        let unclosed = || {
+            mig_core::Error::fatal(format!(
+                "{}: the quote on line {first} is never closed",
+                lines.window.name()
+            ))
+        };
+        if record.is_empty() { Ok(None) } else { Err(unclosed()) }
+    }
+}
+
+/// Of a record of several lines. It bounds the search for the end of a stray quote.
+const LONGEST_RECORD: usize = 1 << 20;
+
+fn after<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
+    text.strip_prefix(prefix).filter(|_| !prefix.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cells_may_be_enclosed_or_escaped() {
+        let splitter = Splitter::new("||", "'", "\\");
+        assert_eq!(
+            splitter.split(r"a\||b||'c||''d\''||C:\x||").unwrap(),
+            ["a||b", "c||'d'", r"C:\x", ""]
+        );
+        assert_eq!(splitter.split("a||'b"), None);
+    }
+}

@@ -1,0 +1,5 @@
+//! Steps that work on text.
+
+pub mod edit;
+pub mod functions;
+pub mod split;
