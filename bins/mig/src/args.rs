@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 use mig_app::{IdList, Selection, Settings};
 
+use crate::kettle::args::RunFile;
 use crate::listing::Format;
 
-/// Runs Drupal Migrate YAML without PHP.
+/// Runs Drupal Migrate YAML without PHP, and Kettle files without a JVM.
 #[derive(Parser)]
 #[command(name = "mig", version)]
 pub struct Args {
@@ -51,16 +52,19 @@ pub struct Options {
     /// Rewrite another machine's paths
     #[arg(long, global = true, value_name = "FROM=TO", value_parser = Pair)]
     map_path: Vec<(String, String)>,
-    /// A database that a source names by its key; also MIG_CONNECTION_<NAME>
+    /// A database that a source names by its key, or one to use for a Kettle connection; also MIG_CONNECTION_<NAME>
     #[arg(long, global = true, value_name = "NAME=URL", value_parser = Pair)]
     connection: Vec<(String, String)>,
-    /// PHP's default time zone [default: the Drupal site's, else UTC]
+    /// The time zone of dates [default: the Drupal site's, else UTC; for Kettle, the system's]
     #[arg(long, global = true, value_name = "ZONE")]
     timezone: Option<String>,
     /// Where copies of a migration differ, use the one under this folder
     #[arg(long, global = true, value_name = "DIR")]
     config_dir: Option<PathBuf>,
-    /// The longest that one call of a script in DIR/plugins may take [default: 5]
+    /// The folder that is / in the paths of a Kettle repository
+    #[arg(long, global = true, value_name = "DIR")]
+    repo_root: Option<PathBuf>,
+    /// The longest that one call of a script may take [default: 5]
     #[arg(long, global = true, value_name = "N")]
     script_seconds: Option<NonZeroU32>,
     /// The most memory that scripts may hold on each thread [default: 256]
@@ -110,6 +114,7 @@ impl Options {
             connection: from_environment.chain(self.connection.iter().cloned()).collect(),
             timezone: self.timezone.clone(),
             config_dir: self.config_dir.clone(),
+            repo_root: self.repo_root.clone(),
             script_seconds: self.script_seconds,
             script_memory: self.script_memory,
             reread: command.reads_sources_twice(),
@@ -124,7 +129,7 @@ impl Options {
 
 /// Reads `NAME=VALUE`. Unlike clap's own errors, its error does not repeat what may be a password.
 #[derive(Clone)]
-struct Pair;
+pub struct Pair;
 
 impl clap::builder::TypedValueParser for Pair {
     type Value = (String, String);
@@ -178,7 +183,9 @@ pub enum Command {
     /// Show rows before and after processing, and write nothing
     #[command(alias = "migrate:preview")]
     Preview(Preview),
-    /// List every problem in the migration files, without connecting
+    /// Run a Kettle transformation or job, as Pan or Kitchen does
+    Run(RunFile),
+    /// List every problem in migrations and Kettle files, without connecting
     #[command(alias = "migrate:check")]
     Check {
         /// Migration ids, files or folders [default: all]
@@ -361,8 +368,14 @@ pub struct Messages {
 
 #[derive(clap::Args)]
 pub struct Preview {
-    /// The migration's id
+    /// The migration's id, or a .ktr file
     pub id: String,
+    /// The step of that file whose rows to show
+    #[arg(long, value_name = "NAME")]
+    pub step: Option<String>,
+    /// The value of a parameter that the file declares
+    #[arg(long, value_name = "NAME=VALUE", value_parser = Pair)]
+    pub param: Vec<(String, String)>,
     /// How many rows to show; 0 for all
     #[arg(long, default_value_t = 10, value_name = "N")]
     pub limit: u64,

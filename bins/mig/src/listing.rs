@@ -21,17 +21,17 @@ pub enum Format {
 }
 
 /// A column's key in JSON, and its heading in a table.
-pub type Heading = (&'static str, &'static str);
+pub type Heading<'a> = (&'a str, &'a str);
 
-pub struct Listing {
+pub struct Listing<'a> {
     format: Format,
-    headings: Vec<Heading>,
+    headings: Vec<Heading<'a>>,
     page: Vec<Vec<Value>>,
     is_first_page: bool,
 }
 
-impl Listing {
-    pub fn new(format: Format, headings: &[Heading]) -> Self {
+impl<'a> Listing<'a> {
+    pub fn new(format: Format, headings: &[Heading<'a>]) -> Self {
         Self { format, headings: headings.to_vec(), page: Vec::new(), is_first_page: true }
     }
 

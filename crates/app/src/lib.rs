@@ -21,6 +21,7 @@ mod check;
 mod dependencies;
 mod init;
 mod inspect;
+mod kettle_session;
 mod missing;
 mod project;
 mod run;
@@ -36,6 +37,7 @@ use std::sync::Arc;
 
 pub use check::Findings;
 pub use init::{Created, init};
+pub use kettle_session::{KettleOptions, check_kettle, kettle_files, kettle_session};
 pub use mig_idmap::{Activity, Message, id_text};
 pub use mig_migrate::{Discrepancy, Outcome as RowOutcome, PreviewRow, Problem};
 pub use mig_spec_drupal::Definition;
@@ -47,6 +49,12 @@ pub use scaffold::Drafted;
 pub use selection::{IdList, Selection};
 pub use settings::Settings;
 pub use status::Status;
+
+/// What a [`kettle_session`] takes and gives.
+pub mod kettle {
+    pub use mig_kettle::{Level, Lines, Meter, Notice, Run, State, lock};
+    pub use mig_spec_kettle::{Ended, FileKind, KettleFile, Preview, Problems, Request, Session};
+}
 
 /// Every plugin and driver that ships with `mig`. Add your own to it.
 pub fn registry() -> mig_core::Registry {

@@ -53,6 +53,9 @@ pub struct Settings {
     /// The folder whose copy of a migration wins where copies differ.
     #[serde(alias = "config_dir")]
     pub config_dir: Option<PathBuf>,
+    /// The folder that is `/` in the paths of a Kettle repository.
+    #[serde(alias = "repo_root")]
+    pub repo_root: Option<PathBuf>,
     /// The most seconds that one call of a script may take.
     #[serde(alias = "script_seconds")]
     pub script_seconds: Option<NonZeroU32>,
@@ -96,6 +99,7 @@ impl Settings {
             connection: connections.chain(self.connection).collect(),
             timezone: self.timezone.or(file.timezone),
             config_dir: self.config_dir.or(place(file.config_dir)),
+            repo_root: self.repo_root.or(place(file.repo_root)),
             script_seconds: self.script_seconds.or(file.script_seconds),
             script_memory: self.script_memory.or(file.script_memory),
             reread: self.reread,

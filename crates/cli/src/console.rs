@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 use std::io::{self, IsTerminal, Write};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanCount, MultiProgress, ProgressBar, ProgressStyle};
-use mig_core::{Error, ErrorKind, Result, Tally};
+use mig_core::{Error, ErrorKind, Result};
 use mig_engine::{Engine, Event};
 
 use crate::output::printable;
@@ -36,6 +36,8 @@ pub struct Console {
     pub rejects: bool,
     /// Whether Ctrl-C waits for the batch in flight. A command that writes nothing need not.
     pub stops_gently: bool,
+    /// Whether the same command goes on from where it was stopped.
+    pub resumes: bool,
 }
 
 impl Default for Console {
@@ -48,6 +50,7 @@ impl Default for Console {
             progress: true,
             rejects: true,
             stops_gently: true,
+            resumes: true,
         }
     }
 }
@@ -68,7 +71,8 @@ impl Console {
                 std::process::exit(Exit::Failed as i32);
             }
             to_cancel.cancel();
-            console.note("Stopping after this batch. Run the same command to go on.");
+            let next = if console.resumes { " Run the same command to go on." } else { "" };
+            console.note(format!("Stopping after this batch.{next}"));
         });
         engine
     }
@@ -101,21 +105,16 @@ impl Console {
         })
     }
 
+    fn running(&self) -> MutexGuard<'_, HashMap<String, Running>> {
+        self.running.lock().expect("showing progress does not panic")
+    }
+
     fn show(&self, event: Event<'_>) {
-        let mut running = self.running.lock().expect("showing progress does not panic");
         match event {
-            Event::Started { plan } => {
-                let bar = (self.progress && self.is_terminal).then(|| self.add_bar(plan));
-                let now = Instant::now();
-                running
-                    .insert(plan.into(), Running { bar, started: now, last_line: now, rejects: 0 });
-            }
-            Event::Progress { plan, tally, share } => {
-                if let Some(run) = running.get_mut(plan).filter(|_| self.progress) {
-                    self.show_progress(plan, run, tally, share);
-                }
-            }
+            Event::Started { plan } => self.begin(plan, Instant::now()),
+            Event::Progress { plan, tally, share } => self.advance(plan, tally.total(), share),
             Event::Rejected { plan, failure } => {
+                let mut running = self.running();
                 let Some(run) = running.get_mut(plan).filter(|_| self.rejects) else { return };
                 run.rejects += 1;
                 if run.rejects <= SHOWN_REJECTS {
@@ -123,18 +122,36 @@ impl Console {
                 }
             }
             Event::Warning(warning) => self.problem(Severity::Warning, warning),
-            Event::Finished(report) => {
-                let Some(run) = running.remove(&report.plan) else { return };
-                run.bar.iter().for_each(ProgressBar::finish_and_clear);
-                if run.rejects > SHOWN_REJECTS {
-                    self.note(format!(
-                        "error: {}: and {} more rows",
-                        report.plan,
-                        run.rejects - SHOWN_REJECTS
-                    ));
-                }
-            }
+            Event::Finished(report) => self.end(&report.plan),
         }
+    }
+
+    /// Starts to show the progress of something.
+    pub fn begin(&self, plan: &str, started: Instant) {
+        let bar = (self.progress && self.is_terminal).then(|| self.add_bar(plan));
+        self.running()
+            .insert(plan.into(), Running { bar, started, last_line: started, rejects: 0 });
+    }
+
+    /// Shows how many rows are done, and what share of all.
+    pub fn advance(&self, plan: &str, rows: u64, share: Option<f64>) {
+        if let Some(run) = self.running().get_mut(plan).filter(|_| self.progress) {
+            self.show_progress(plan, run, rows, share);
+        }
+    }
+
+    /// Takes its progress away.
+    pub fn end(&self, plan: &str) {
+        let Some(run) = self.running().remove(plan) else { return };
+        run.bar.iter().for_each(ProgressBar::finish_and_clear);
+        if run.rejects > SHOWN_REJECTS {
+            self.note(format!("error: {plan}: and {} more rows", run.rejects - SHOWN_REJECTS));
+        }
+    }
+
+    /// Hides the bars while something else is printed.
+    pub fn above_progress<T>(&self, print: impl FnOnce() -> T) -> T {
+        self.bars.suspend(print)
     }
 
     fn add_bar(&self, plan: &str) -> ProgressBar {
@@ -146,9 +163,9 @@ impl Console {
         bar
     }
 
-    fn show_progress(&self, plan: &str, run: &mut Running, tally: Tally, share: Option<f64>) {
-        let rate = (tally.total() as f64 / run.started.elapsed().as_secs_f64()) as u64;
-        let rows = format!("{} rows, {}/s", HumanCount(tally.total()), HumanCount(rate));
+    fn show_progress(&self, plan: &str, run: &mut Running, rows: u64, share: Option<f64>) {
+        let rate = (rows as f64 / run.started.elapsed().as_secs_f64()) as u64;
+        let rows = format!("{} rows, {}/s", HumanCount(rows), HumanCount(rate));
         if let Some(bar) = &run.bar {
             if let Some(share) = share {
                 if bar.length().is_none() {

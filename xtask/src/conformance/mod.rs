@@ -6,6 +6,7 @@
 mod drupal;
 mod drupal7;
 mod fidelity;
+mod kettle;
 mod solr;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,6 +26,8 @@ const SUITES: &[Suite] = &[
     ("drupal-scenarios", drupal::scenarios),
     ("drupal7-sources", drupal7::sources),
     ("fidelity", fidelity::cases),
+    ("kettle-cases", kettle::cases),
+    ("kettle-corpus", kettle::corpus),
     ("solr-traps", solr::traps),
 ];
 

@@ -1,16 +1,41 @@
 use std::collections::{BTreeMap, HashSet};
 
-use mig_app::{Findings, MissingPlugin, Provenance};
+use mig_app::{Findings, MissingPlugin, Provenance, check_kettle, kettle_files};
 use mig_cli::{Exit, Severity, count, print_json, print_table};
 use mig_core::{Error, Result};
 use serde_json::json;
 
 use super::Context;
+use crate::kettle::Kettle;
 use crate::listing::Format;
 
 impl Context {
-    pub(super) fn check(&self, names: &[String]) -> Result<Exit> {
-        let all = self.project.check(names)?;
+    /// A name may be that of a migration, or of a file or folder of either kind.
+    fn findings(
+        &self,
+        names: &[String],
+        kettle: Kettle<'_>,
+    ) -> Result<(Vec<Findings>, &'static str)> {
+        let (mut all, mut files) = (Vec::new(), Vec::new());
+        if names.is_empty() {
+            (all, files) = (self.project.check(names)?, kettle_files(kettle.folder));
+        }
+        for name in names {
+            let found = kettle_files(name.as_ref());
+            let migrations = self.project.check(std::slice::from_ref(name));
+            all.extend(if found.is_empty() { migrations? } else { migrations.unwrap_or_default() });
+            files.extend(found);
+        }
+        if files.is_empty() {
+            return Ok((all, "migration"));
+        }
+        let session = kettle.session(Default::default())?;
+        all.extend(files.iter().map(|path| check_kettle(&session, path)));
+        Ok((all, "file"))
+    }
+
+    pub fn check(&self, names: &[String], kettle: Kettle<'_>) -> Result<Exit> {
+        let (all, noun) = self.findings(names, kettle)?;
         let runnable: Vec<_> =
             all.iter().filter(|it| it.errors.is_empty()).map(|it| it.id.as_str()).collect();
         if self.format == Format::Json {
@@ -26,7 +51,7 @@ impl Context {
         self.say(format!(
             "{} of {} can run; {warnings}",
             runnable.len(),
-            count(all.len() as u64, "migration")
+            count(all.len() as u64, noun)
         ));
         Ok(if runnable.len() == all.len() { Exit::Success } else { Exit::Refused })
     }

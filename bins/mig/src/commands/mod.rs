@@ -35,9 +35,10 @@ impl Context {
             Command::Import(args) => return self.import(&args),
             Command::Rollback(args) => return self.rollback(&args),
             Command::Preview(args) => return self.preview(&args),
-            Command::Check { names } => return self.check(&names),
             Command::Verify { chosen, .. } => return self.verify(&chosen.selection()),
-            Command::Init(_) => unreachable!("it runs before a project is opened"),
+            Command::Init(_) | Command::Run(_) | Command::Check { .. } => {
+                unreachable!("these need more than a project, or none")
+            }
             Command::New(args) => self.create(args),
             Command::Status(args) => self.status(&args),
             Command::ResetStatus(one) => self.reset_status(&one.id),

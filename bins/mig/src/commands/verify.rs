@@ -21,7 +21,7 @@ const KINDS: [&str; 4] = ["missing", "extra", "failed", "differing"];
 
 /// The lines so far, and how many rows of the current migration have each kind of problem.
 struct Report {
-    listing: Listing,
+    listing: Listing<'static>,
     counts: [u64; KINDS.len()],
     is_brief: bool,
 }

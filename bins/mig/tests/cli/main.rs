@@ -8,6 +8,7 @@ mod files;
 mod guarantees;
 mod init;
 mod jsonapi;
+mod kettle;
 mod lookups;
 mod model;
 mod reruns;

@@ -1,0 +1,3 @@
+//! `mig run`, on SQLite and files.
+
+mod recorded;
