@@ -33,8 +33,8 @@ pub(crate) struct Fields {
 struct Field {
     is_translatable: bool,
     bundles: HashSet<Text>,
-    /// Known once it has been read.
-    query: Option<Query>,
+    /// For current values and for revisions, once they have been read.
+    queries: [Option<Query>; 2],
 }
 
 /// Whose values a row gets.
@@ -109,11 +109,13 @@ impl Fields {
             let concerned = owners.iter().enumerate();
             let (rows, owners): (Vec<_>, Vec<_>) =
                 concerned.filter(|(_, it)| field.bundles.contains(&it.bundle)).unzip();
-            if owners.is_empty() {
-                continue;
+            let (current, revisions): (Vec<_>, Vec<_>) =
+                owners.iter().partition(|it| it.revision.is_none());
+            let mut items = HashMap::default();
+            for alike in [current, revisions].iter().filter(|it| !it.is_empty()) {
+                let fetched = field.fetch(site, self.entity_type, name, alike);
+                items.extend(fetched.map_err(|error| error.context(format_args!("`{name}`")))?);
             }
-            let fetched = field.fetch(site, self.entity_type, name, &owners);
-            let mut items = fetched.map_err(|error| error.context(format_args!("`{name}`")))?;
             for (row, owner) in rows.into_iter().zip(owners) {
                 let key = owner.key();
                 let is_last = last_rows[&key] == row;
@@ -157,9 +159,9 @@ impl Field {
         owners: &[&Owner],
     ) -> Result<HashMap<OwnerKey, Vec<Item>>> {
         let has_revisions = owners[0].revision.is_some();
-        let query = match &self.query {
+        let query = match &mut self.queries[usize::from(has_revisions)] {
             Some(query) => query,
-            None => self.query.insert(items_query(site, entity_type, name, has_revisions)?),
+            unknown => unknown.insert(items_query(site, entity_type, name, has_revisions)?),
         };
         let columns: Vec<Text> =
             query.names().skip(ITEM_KEYS.len()).map(|it| it[name.len() + 1..].into()).collect();

@@ -106,6 +106,13 @@ INSERT INTO old_field_revision_field_origin VALUES
 CREATE TABLE old_field_revision_field_price (entity_type varchar(99), deleted int, entity_id int, revision_id int, language varchar(99), delta int, field_price_value decimal(6,2));
 INSERT INTO old_field_revision_field_price VALUES ('node', 0, 1, 2, 'und', 0, 4.25);
 
+CREATE TABLE old_field_data_body (entity_type varchar(99), deleted int, entity_id int, revision_id int, language varchar(99), delta int, body_value text, body_summary text, body_format varchar(99));
+INSERT INTO old_field_data_body VALUES ('node', 0, 2, 3, 'und', 0, 'jetzt', '', 'simple');
+
+CREATE TABLE old_field_data_field_origin (entity_type varchar(99), deleted int, entity_id int, revision_id int, language varchar(99), delta int, field_origin_tid int);
+
+CREATE TABLE old_field_data_field_price (entity_type varchar(99), deleted int, entity_id int, revision_id int, language varchar(99), delta int, field_price_value decimal(6,2));
+
 CREATE TABLE old_field_data_comment_body (entity_type varchar(99), deleted int, entity_id int, revision_id int, language varchar(99), delta int, comment_body_value text, comment_body_format varchar(99));
 INSERT INTO old_field_data_comment_body VALUES ('comment', 0, 1, 1, 'und', 0, 'Gut', 'simple');
 

@@ -68,11 +68,10 @@ fn each_node_of_many_batches_gets_its_own_values() {
 
 #[test]
 fn a_site_without_field_revisions_gives_its_current_values() {
-    let change = "INSERT INTO old_system VALUES ('field_sql_norevisions', 'module', 1);
-        CREATE TABLE old_field_data_body AS SELECT * FROM old_field_revision_body; DELETE FROM old_field_revision_body";
+    let change = "INSERT INTO old_system VALUES ('field_sql_norevisions', 'module', 1)";
     let rows =
         read(&format!("{SITE} {change}"), &json!({"plugin": "d7_node", "node_type": "note"}));
-    assert_eq!(rows.unwrap()[0]["body"][0]["value"], "eins");
+    assert_eq!(rows.unwrap()[0]["body"][0]["value"], "jetzt");
 }
 
 #[test]

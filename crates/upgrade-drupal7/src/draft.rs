@@ -73,8 +73,7 @@ impl Draft {
     /// Adds configuration, unless there is some of that name.
     pub(crate) fn add(&mut self, name: &str, dependencies: Value, settings: Map) {
         if self.config(name).is_none() {
-            let site = self.new.config.get("system.site");
-            let language = site.map_or("en".into(), |it| it.text("default_langcode"));
+            let language = self.new.default_language();
             let mut config =
                 map!("langcode": language, "status": true, "dependencies": dependencies);
             config.extend(settings);

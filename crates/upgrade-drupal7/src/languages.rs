@@ -1,6 +1,6 @@
 //! Languages, and which bundles are translated.
 
-use mig_core::{Map, Result};
+use mig_core::{Map, Result, Text};
 
 use crate::draft::{Bundle, Draft, or_else};
 use crate::tree::{Tree, set};
@@ -17,34 +17,40 @@ impl Draft {
             return Ok(());
         }
         self.need("language");
+        let usual = self.new.default_language();
         for language in languages {
             let (id, direction) = (language.text("language"), language.flag("direction"));
             let settings = map!(
                 "id": id, "label": (language.text("name")), "direction": (if direction { "rtl" } else { "ltr" }),
                 "weight": (language.int("weight")), "locked": false,
             );
-            self.add(&format!("language.entity.{id}"), tree!({}), settings);
-            if self.new.config.contains_key("language.negotiation")
-                && !self.new.config.contains_key(&*format!("language.entity.{id}"))
-            {
-                let prefix =
-                    Some(language.text("prefix")).filter(|it| !it.is_empty()).unwrap_or(id.clone());
-                set(
-                    self.change("language.negotiation"),
-                    &format!("url/prefixes/{id}"),
-                    tree!(prefix),
-                );
+            let name = format!("language.entity.{id}");
+            if self.config(&name).is_none() && id != usual {
+                self.add_prefix(&id, language.text("prefix"), &usual);
             }
+            self.add(&name, tree!({}), settings);
         }
-        let new_default = self.new.config.get("system.site").map(|it| it.text("default_langcode"));
-        if let Some(old) =
-            self.old.default_language().filter(|it| *it != new_default.as_deref().unwrap_or("en"))
-        {
+        if let Some(old) = self.old.default_language().filter(|it| *it != usual) {
             self.note(format!(
                 "The old site's default language is `{old}`; the new site's is not changed."
             ));
         }
         Ok(())
+    }
+
+    /// An imported language does not get its path prefix by itself.
+    fn add_prefix(&mut self, language: &str, prefix: Text, usual: &str) {
+        let negotiation = self.change("language.negotiation");
+        if negotiation.is_empty() {
+            *negotiation = map!(
+                "session": {"parameter": "language"},
+                "url": {"source": "path_prefix", "prefixes": {usual: ""}, "domains": {usual: ""}},
+                "selected_langcode": "site_default",
+            );
+        }
+        let prefix = if prefix.is_empty() { language } else { &prefix };
+        set(negotiation, &format!("url/prefixes/{language}"), prefix.into());
+        set(negotiation, &format!("url/domains/{language}"), "".into());
     }
 
     /// Turns Content Translation on for a bundle.

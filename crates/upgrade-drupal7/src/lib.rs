@@ -72,6 +72,8 @@ impl Upgrade {
         let old = Site::open(old, options.prefix.as_deref())?;
         let mut draft = Draft::new(old, new, options);
         draft.refuse_taken_ids()?;
+        // Without it, drush cannot import a part of a site's configuration.
+        draft.need("config");
         draft.languages()?;
         draft.formats()?;
         draft.files()?;

@@ -48,6 +48,10 @@ impl NewSite {
         Ok(site)
     }
 
+    pub(crate) fn default_language(&self) -> Text {
+        self.config.get("system.site").map_or("en".into(), |it| it.text("default_langcode"))
+    }
+
     pub(crate) fn has_module(&self, name: &str) -> bool {
         let modules = self.config.get("core.extension").map(|it| it.at("module"));
         modules.is_some_and(|modules| modules.child(name).is_some())

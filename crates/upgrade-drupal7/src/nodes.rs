@@ -99,7 +99,7 @@ impl Draft {
         if by_fields {
             process.shift_remove("status");
             process.extend(map!(
-                "uid": {"plugin": "null_coalesce", "source": ["etr_uid", "node_uid"]},
+
                 "_status": {"plugin": "null_coalesce", "source": ["etr_status", "status"]},
                 "status": (both_published("@_status", "status")),
             ));
@@ -114,7 +114,10 @@ impl Draft {
             self.translate(bundle);
             destination.insert("translations".into(), true.into());
         }
-        let source = self.plugin("d7_node_complete", map!("node_type": name, "skip_pending": true));
+        let source = self.plugin(
+            "d7_node_complete",
+            map!("node_type": name, "skip_pending": true, "current_values": true),
+        );
         self.migrate(
             &id,
             &format!("Nodes: {label}"),

@@ -54,6 +54,10 @@ pub struct Complete {
     /// place. Drupal has no such option.
     #[serde(default)]
     skip_pending: bool,
+    /// Gives the current revision the values that the old site shows, from `field_data_*`, which some
+    /// sites lack in `field_revision_*`. Drupal has no such option.
+    #[serde(default)]
+    current_values: bool,
 }
 
 /// The value of `language_content_type_TYPE` under Entity Translation.
@@ -78,6 +82,9 @@ pub(super) fn complete(options: Complete, build: &mut Build<'_>) -> Result<Box<d
     source(build, "node", [integer("nid"), integer("vid"), string("language")], move |site| {
         let pending = if options.skip_pending { " AND nr.vid <= n.vid" } else { "" };
         let mut query = nodes(&format!("n.nid = nr.nid{pending}"));
+        if options.current_values {
+            query = query.column("n", "vid", "current_vid");
+        }
         if site.has_table("entity_translation_revision") {
             // Drupal tests the type after the join, and so loses a node that shares its ids.
             let on =
@@ -143,7 +150,7 @@ fn with_fields(site: &mut Site, query: Query, types: &[Text]) -> Result<Reading>
             Owner {
                 bundle: node.text("type").into(),
                 id,
-                revision: Some(node.int("vid")),
+                revision: (node.get("vid") != node.get("current_vid")).then(|| node.int("vid")),
                 language,
             }
         })
