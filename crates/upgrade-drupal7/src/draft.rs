@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use mig_core::{Map, Result, Text, Value};
 use mig_source_drupal7::{Query, Site};
 
-use crate::tree::Tree;
 use crate::{NewSite, Options, Upgrade};
 
 /// The most characters in the name of a bundle or field.

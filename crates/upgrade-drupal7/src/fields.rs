@@ -88,8 +88,9 @@ impl Draft {
                 is_translatable: row.flag("translatable"),
                 settings: unpack(row.at("shared")).at("settings").clone(),
                 instance: unpack(row.at("data")),
-                is_formatted: twins
-                    .any(|it| unpack(it.at("data")).flag("settings/text_processing")),
+                // The Comment module brings this field, with a format.
+                is_formatted: row.text("field_name") == "comment_body"
+                    || twins.any(|it| unpack(it.at("data")).flag("settings/text_processing")),
             }
         };
         Ok(all.iter().filter(|it| it.text("bundle") == bundle.old).map(field).collect())

@@ -109,9 +109,15 @@ impl Draft {
             config: Some(config.into()),
         };
         let instance = tree!({"label": "Body", "settings": {"text_processing": 1}, "display": {"default": {"label": "hidden"}}});
+        // Installing the module may bring a body with a summary.
+        let kind = if self.config("field.storage.block_content.body").is_some() {
+            "text_long"
+        } else {
+            "text_with_summary"
+        };
         let mut process = copied("info");
         if let Some((body, _)) =
-            self.add_field(&bundle, &OldField::plain("body", "text_long", instance))?
+            self.add_field(&bundle, &OldField::plain("body", kind, instance))?
         {
             process.insert(format!("{body}/value").into(), Value::from("body"));
             process.insert(format!("{body}/format").into(), Value::from("format"));
