@@ -146,7 +146,21 @@ impl Api {
 
     /// Every resource of a collection, and whether the account may not see some others.
     pub(crate) fn collection(&self, url: &Url) -> Result<(Vec<Json>, bool)> {
-        let (mut resources, mut has_hidden) = (Vec::new(), false);
+        let mut resources = Vec::new();
+        let has_hidden = self.each_of(url, |resource| {
+            resources.push(resource);
+            Ok(())
+        })?;
+        Ok((resources, has_hidden))
+    }
+
+    /// As [`Api::collection`], a page at a time.
+    pub(crate) fn each_of(
+        &self,
+        url: &Url,
+        mut each: impl FnMut(Json) -> Result<()>,
+    ) -> Result<bool> {
+        let mut has_hidden = false;
         for offset in (0..).step_by(PAGE_SIZE) {
             let mut page = url.clone();
             if offset > 0 {
@@ -154,13 +168,13 @@ impl Api {
             }
             let mut document = self.get(page)?.accepted()?;
             let Json::Array(found) = document["data"].take() else { return Err(self.not_an_api()) };
-            resources.extend(found);
+            found.into_iter().try_for_each(&mut each)?;
             has_hidden |= !document["meta"]["omitted"].is_null();
             if document["links"]["next"].is_null() {
                 break;
             }
         }
-        Ok((resources, has_hidden))
+        Ok(has_hidden)
     }
 
     fn exchange(

@@ -31,6 +31,10 @@ impl Site {
         if !sets(keys.id) && entity_type != "file" {
             self.refuse_if_none_can_be_made(&bundles).map_err(refusal)?;
         }
+        if sets("status") && !sets("moderation_state") && bundles.iter().any(|it| it.is_moderated) {
+            let warning = Error::config("under a workflow, `status` has no effect").at(place);
+            warnings.push(warning.with_hint("set `moderation_state`"));
+        }
         if catalog.has_hidden_fields {
             let warning = Error::config(
                 "the account may not see how some fields are set up, so references and times in those will be refused",

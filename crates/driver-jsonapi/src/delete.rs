@@ -17,39 +17,31 @@ impl Site {
     pub(crate) fn delete_all(&self, all: &[Doomed], is_tree: bool) -> Result<Vec<Option<Error>>> {
         self.catalog()?;
         self.forget();
-        let attempt = &|doomed: &Doomed| match self.delete(doomed) {
-            Err(error) if error.kind() != ErrorKind::Row => Err(error),
-            outcome => Ok(outcome.err()),
-        };
+        // All are found first, as a list that is read while it shrinks would skip some.
+        let found = in_parallel(all.iter().collect(), self.jobs, |doomed| self.find(doomed))?;
         // Deleting a parent deletes its children, or moves them.
-        let share = all.len().div_ceil(if is_tree { 1 } else { self.jobs }).max(1);
-        std::thread::scope(|scope| {
-            let threads: Vec<_> = all
-                .chunks(share)
-                .map(|part| {
-                    scope.spawn(move || part.iter().map(attempt).collect::<Result<Vec<_>>>())
-                })
-                .collect();
-            let ends = threads
-                .into_iter()
-                .map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            Ok(ends.collect::<Result<Vec<_>>>()?.concat())
-        })
+        let jobs = if is_tree { 1 } else { self.jobs };
+        let outcomes =
+            in_parallel(found, jobs, |found| found?.map_or(Ok(()), |it| self.delete(&it)))?;
+        Ok(outcomes.into_iter().map(Result::err).collect())
     }
 
-    fn delete(&self, doomed: &Doomed) -> Result<()> {
+    fn find(&self, doomed: &Doomed) -> Result<Option<Resource>> {
         let found = match doomed {
             Doomed::Known(handle) => self.fetch(handle)?,
             Doomed::Numbered { entity_type, id, likely } => {
                 self.with_id(entity_type, id, likely.as_slice())?
             }
         };
-        let Some(resource) = found.map(|it| self.original(it)).transpose()? else { return Ok(()) };
+        found.map(|it| self.original(it)).transpose()
+    }
+
+    fn delete(&self, resource: &Resource) -> Result<()> {
         let is_user = resource.handle.entity_type == "user";
         if is_user {
-            self.refuse_owner(&resource)?;
+            self.refuse_owner(resource)?;
         }
-        match self.change(Method::DELETE, &resource, None)? {
+        match self.change(Method::DELETE, resource, None)? {
             answer if answer.status == 404 => Ok(()),
             answer if answer.status == 405 => Err(answer.error().with_kind(ErrorKind::Fatal)),
             answer
@@ -87,4 +79,30 @@ impl Site {
         }
         Ok(())
     }
+}
+
+/// The outcome for each item, in order, unless an error is not just one row's.
+fn in_parallel<I: Send, T: Send>(
+    mut items: Vec<I>,
+    jobs: usize,
+    work: impl Fn(I) -> Result<T> + Sync,
+) -> Result<Vec<Result<T>>> {
+    let attempt = &|item| match work(item) {
+        Err(error) if error.kind() != ErrorKind::Row => Err(error),
+        outcome => Ok(outcome),
+    };
+    let share = items.len().div_ceil(jobs);
+    std::thread::scope(|scope| {
+        let mut threads = Vec::new();
+        while !items.is_empty() {
+            let part: Vec<_> = items.drain(..share.min(items.len())).collect();
+            threads.push(
+                scope.spawn(move || part.into_iter().map(attempt).collect::<Result<Vec<_>>>()),
+            );
+        }
+        let ends = threads
+            .into_iter()
+            .map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        Ok(ends.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    })
 }

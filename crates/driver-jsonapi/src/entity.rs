@@ -43,7 +43,8 @@ impl Entity {
                 .and_modify(|(field, _)| field.target = Some(commented));
         }
         if bundle.is_moderated {
-            entity.moderate();
+            // Under a workflow, only the state says whether an entity is published.
+            entity.fields.remove("status");
         }
         for (field, items) in entity.fields.values_mut() {
             items.iter_mut().try_for_each(|item| complete(site, field, item))?;
@@ -59,24 +60,6 @@ impl Entity {
     pub(crate) fn value(&self, name: &str) -> Option<Text> {
         let (field, items) = self.fields.get(name)?;
         items.first()?.get(field.main_property()).map(text)
-    }
-
-    pub(crate) fn set(&mut self, field: Field, value: Json) {
-        let item = Item::from_iter([(field.main_property().into(), value)]);
-        self.fields.insert(field.name.clone(), (field, vec![item]));
-    }
-
-    /// Under a workflow, only a state can say whether an entity is published.
-    fn moderate(&mut self) {
-        let status = self.value("status");
-        self.fields.remove("status");
-        if let (Some(status), None) = (status, self.value("moderation_state")) {
-            let field = crate::base_fields::field(&self.handle.entity_type, "moderation_state");
-            self.set(
-                field,
-                if status == "true" || status == "1" { "published" } else { "draft" }.into(),
-            );
-        }
     }
 
     /// Looks up what it refers to among the entities that were sent before, to spare requests.

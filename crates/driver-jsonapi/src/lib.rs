@@ -16,6 +16,7 @@
 
 mod api;
 mod base_fields;
+mod by_id;
 mod catalog;
 mod check;
 mod delete;

@@ -1,4 +1,4 @@
-//! Finding an entity, and reaching it in the right language.
+//! An entity as the site gives it, and reaching it in the right language.
 
 use mig_core::{Error, Result, Text};
 use reqwest::Method;
@@ -84,44 +84,6 @@ impl Site {
             answer if answer.status == 404 => Ok(None),
             answer => Ok(Some(Resource { prefix: prefix.cloned(), ..Resource::of(answer)? })),
         }
-    }
-
-    /// The entity with this id. No collection spans bundles, so those `likely` are asked first.
-    pub(crate) fn with_id(
-        &self,
-        entity_type: &str,
-        id: &str,
-        likely: &[Text],
-    ) -> Result<Option<Resource>> {
-        let mut bundles = self.catalog()?.among(entity_type, &[])?;
-        bundles.sort_by_key(|it| !likely.contains(&it.name));
-        for bundle in bundles {
-            let mut url = self.api.address(None, &[entity_type, &bundle.name]);
-            url.query_pairs_mut()
-                .append_pair(&format!("filter[drupal_internal__{}]", keys(entity_type).id), id);
-            match self.api.collection(&url)? {
-                (mut found, _) if !found.is_empty() => {
-                    return Resource::new(found.swap_remove(0)).map(Some);
-                }
-                (_, true) => {
-                    return Err(Error::row(format!(
-                        "the account may not see the {entity_type} {id}"
-                    )));
-                }
-                _ => {}
-            }
-        }
-        Ok(None)
-    }
-
-    /// No filter finds the anonymous user, but it comes first among all and shows no id.
-    pub(crate) fn anonymous(&self) -> Result<Option<Resource>> {
-        let mut url = self.api.address(None, &["user", "user"]);
-        url.query_pairs_mut()
-            .append_pair("page[limit]", "1")
-            .append_pair("sort", "drupal_internal__uid");
-        let first = self.api.get(url)?.accepted()?["data"].get(0).cloned().map(Resource::new);
-        Ok(first.transpose()?.filter(|it| matches!(&*it.id(), "" | "0")))
     }
 
     /// The entity's translation in `language`, or its original, if it has that.

@@ -95,11 +95,7 @@ impl Saving {
         };
         let is_listed =
             |name: &str| self.overwritten.iter().any(|it| it.split('/').next() == Some(name));
-        let is_overwritten = |name: &str| {
-            self.overwritten.is_empty()
-                || is_listed(name)
-                || (name == "moderation_state" && is_listed("status"))
-        };
+        let is_overwritten = |name: &str| self.overwritten.is_empty() || is_listed(name);
         let document = self.entity.update(site, &existing, is_overwritten)?;
         Resource::of(site.change(Method::PATCH, &existing, Some(&document))?)
     }

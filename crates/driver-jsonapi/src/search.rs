@@ -67,6 +67,12 @@ impl Site {
             self.catalog()?.among(&search.entity_type, by_bundle.map_or(&[], |it| &it.1))?
         {
             let Some(path) = self.path(bundle, &search.field)? else { continue };
+            if !self.can_filter(bundle)? {
+                return Err(Error::config(format!(
+                    "the site does not let `{}` entities be searched",
+                    bundle.entity_type
+                )));
+            }
             let mut url = self.api.address(None, &[&bundle.entity_type, &bundle.name]);
             let sort = format!("drupal_internal__{}", keys(&bundle.entity_type).id);
             url.query_pairs_mut().extend_pairs(condition(

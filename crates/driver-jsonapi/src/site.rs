@@ -11,6 +11,7 @@ use mig_sql::Connection;
 use mig_store::{EntityDestination, EntityHome, Store, View};
 
 use crate::api::Api;
+use crate::by_id::Listing;
 use crate::catalog::{Bundle, Catalog, Field};
 use crate::ledger::Ledger;
 use crate::resource::Handle;
@@ -36,6 +37,9 @@ pub(crate) struct Site {
     pub handles: Memo<(Text, Text), Handle>,
     /// The ids and values that searches have found.
     pub found: Memo<(String, Text), Vec<(Text, Text)>>,
+    /// By resource type, as the listings are.
+    pub filterable: Memo<String, bool>,
+    pub listings: Mutex<HashMap<String, Listing>>,
     /// How many rows are on their way.
     underway: (Mutex<usize>, Condvar),
     pub has_uploaded: Mutex<bool>,
@@ -83,6 +87,8 @@ impl Site {
             base_fields: Memo::new(),
             handles: Memo::new(),
             found: Memo::new(),
+            filterable: Memo::new(),
+            listings: Mutex::default(),
             underway: Default::default(),
             has_uploaded: Mutex::default(),
         })

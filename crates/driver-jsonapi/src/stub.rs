@@ -6,7 +6,6 @@ use serde_json::{Value as Json, json};
 use crate::base_fields::keys;
 use crate::catalog::{Bundle, Field, text};
 use crate::entity::Entity;
-use crate::resource::Resource;
 use crate::site::Site;
 
 impl Entity {
@@ -69,13 +68,8 @@ fn any_target(site: &Site, field: &Field) -> Result<Option<Json>> {
         .catalog()?
         .among(field.target.as_deref().unwrap_or_default(), &field.target_bundles())?
     {
-        let mut url = site.api.address(None, &[&bundle.entity_type, &bundle.name]);
-        // Of users, the first is the anonymous one, which shows no id.
-        url.query_pairs_mut().append_pair("page[limit]", "2");
-        for data in site.api.get(url)?.accepted()?["data"].as_array().into_iter().flatten() {
-            if let Some(id) = Some(Resource::new(data.clone())?.id()).filter(|it| !it.is_empty()) {
-                return Ok(Some(id.as_str().into()));
-            }
+        if let Some(id) = site.any_id(bundle)? {
+            return Ok(Some(id.as_str().into()));
         }
     }
     Ok(None)

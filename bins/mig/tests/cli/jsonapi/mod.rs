@@ -232,7 +232,7 @@ fn only_ours_is_undone() {
 }
 
 #[test]
-fn a_status_under_a_workflow_becomes_a_state() {
+fn under_a_workflow_only_the_state_is_sent() {
     let (project, drupal) = start();
     let pages =
         "process: {status: on, moderation_state: state}\ndestination: {default_bundle: page}";
@@ -245,7 +245,28 @@ fn a_status_under_a_workflow_becomes_a_state() {
         .iter()
         .map(|it| it["attributes"]["moderation_state"].clone())
         .collect();
-    assert_eq!(states, ["published", "draft", "review"]);
+    assert_eq!(states, [json!(null), json!(null), json!("review")]);
+}
+
+#[test]
+fn entities_that_only_the_map_knows_are_found_even_without_filters() {
+    for can_filter in [true, false] {
+        let (project, drupal) = start();
+        project.csv("a", THREE, ARTICLES).run("import a").exits(0);
+        // As after an import by SQL, or by drush.
+        project.sql("DELETE FROM mig_site_entity");
+        drupal
+            .state()
+            .resources
+            .iter_mut()
+            .zip(0..)
+            .for_each(|(it, at)| it["id"] = format!("old-{at}").into());
+        drupal.state().refuses_filters = !can_filter;
+        project.csv("a", "id,title\n1,A\n2,B\n3,C\n", ARTICLES).run("import a --update").exits(0);
+        assert_eq!(drupal.labels(ARTICLE), "A B C");
+        project.run("rollback a").exits(0);
+        assert_eq!(drupal.labels(ARTICLE), "");
+    }
 }
 
 #[test]

@@ -26,6 +26,7 @@ type Meddler = Arc<dyn Fn(&str, String) -> String + Send + Sync>;
 pub struct State {
     pub resources: Vec<Json>,
     pub is_read_only: bool,
+    pub refuses_filters: bool,
     pub meddler: Option<Meddler>,
     last_id: u64,
 }
@@ -166,10 +167,10 @@ impl State {
         let has = |it: &Json, (name, value): &(&str, &String)| {
             it["attributes"][name].to_string().trim_matches('"').eq_ignore_ascii_case(value)
         };
-        let found = self
-            .resources
-            .iter()
-            .filter(|it| it["type"] == kind && filters.iter().all(|filter| has(it, filter)));
+        let found = self.resources.iter().filter(|it| {
+            it["type"] == kind
+                && filters.iter().all(|filter| !self.refuses_filters && has(it, filter))
+        });
         let rest: Vec<_> = found
             .skip(query.get("page[offset]").map_or(0, |it| it.parse::<usize>().unwrap() / 25))
             .collect();
