@@ -14,9 +14,6 @@ use serde_json::json;
 
 use crate::args::{Args, Command};
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Of each kind of difference, more than this would only scroll the first away.
 const SHOWN_DIFFERENCES: u64 = 1000;
 
