@@ -20,15 +20,16 @@ pub type Invalid = (String, usize);
 struct Open(Element, String);
 
 impl Open {
-    fn settle_text(&mut self) {
+    /// White space before a comment may yet turn out to be part of a value.
+    fn settle_text(&mut self, keeps_space: bool) {
         let text = std::mem::take(&mut self.1);
-        if !text.trim().is_empty() {
+        if keeps_space || !text.trim().is_empty() {
             self.0.children.push(leaf(TEXT, &text));
         }
     }
 
     fn add(&mut self, child: Element) {
-        self.settle_text();
+        self.settle_text(child.name.starts_with('#'));
         self.0.children.push(child);
     }
 
@@ -41,7 +42,8 @@ impl Open {
             self.0.text = texts.into_iter().map(|it| it.text).chain([self.1]).collect();
             self.0.children = others;
         } else {
-            self.settle_text();
+            self.settle_text(false);
+            self.0.children.retain(|child| child.name != TEXT || !child.text.trim().is_empty());
         }
         self.0
     }
