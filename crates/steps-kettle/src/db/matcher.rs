@@ -274,9 +274,10 @@ impl Matcher {
                 format!("WITH mig_keys (mig_0{names}) AS (VALUES ({})) ", keys.join("), (")),
                 "mig_keys".into(),
             ),
-            _ => {
-                (String::new(), format!("(VALUES ({})) mig_keys (mig_0{names})", keys.join("), (")))
-            }
+            _ => (
+                String::new(),
+                format!("(VALUES ({})) AS mig_keys (mig_0{names})", keys.join("), (")),
+            ),
         };
         let mut markers = (1..).map(|at| format!("mig_{at}"));
         let condition = self.condition(sample, || markers.next().unwrap_or_default());

@@ -5,14 +5,11 @@ use std::borrow::Cow;
 use mig_core::{Error, Fetched, Result};
 use mig_format_csv::{CsvReader, DELIMITERS, Dialect};
 use mig_kettle::options::{Charset, FieldName, Var};
-use mig_kettle::{Opened, Site, Step, options};
+use mig_kettle::{Losses, Opened, Site, Step, options};
 
 use super::lines::{Lines, Splitter};
-use super::reader::{Cell, Column, Fact, Origin, Reader, Rows, name_if};
+use super::reader::{BLANK_LINE, Cell, Column, Fact, LONGEST_TITLE, Origin, Reader, Rows, name_if};
 use crate::fields::Input;
-
-/// How many lines a title above the header may have.
-const LONGEST_TITLE: usize = 10;
 
 options! {
     pub struct CsvInput {
@@ -51,10 +48,7 @@ struct Layout {
     /// Whether the header is still to come, and how many lines were taken for a title.
     awaits_header: bool,
     title: Vec<String>,
-}
-
-fn is_named(cell: &Cell, name: &str) -> bool {
-    cell.format.field.name.trim().to_lowercase() == name.trim().to_lowercase()
+    losses: Losses,
 }
 
 impl Layout {
@@ -62,7 +56,7 @@ impl Layout {
     fn read_header(&mut self, header: &[Cow<'_, str>], cells: &[Cell]) -> Result<()> {
         let mut free: Vec<_> = (0..header.len()).collect();
         let take = |cell: &Cell| {
-            free.iter().position(|&at| is_named(cell, &header[at])).map(|found| free.remove(found))
+            free.iter().position(|&at| cell.is_named(&header[at])).map(|found| free.remove(found))
         };
         let named: Vec<_> = cells.iter().map(take).collect();
         let filled: Vec<_> = header.iter().filter(|name| !name.trim().is_empty()).collect();
@@ -108,6 +102,9 @@ impl Layout {
         if self.awaits_header {
             return self.read_header(&(0..width).map(text).collect::<Vec<_>>(), cells);
         }
+        if (0..width).all(|at| text(at).trim().is_empty()) {
+            self.losses.note("", BLANK_LINE);
+        }
         rows.add(("line", line), |row| {
             for (cell, &at) in cells.iter_mut().zip(&self.positions) {
                 row.push(cell.read(&text(at))?);
@@ -124,13 +121,20 @@ impl Layout {
 }
 
 impl CsvInput {
-    fn read(&self, fetched: Fetched, cells: &mut [Cell], rows: &mut Rows<'_, '_>) -> Result<()> {
+    fn read(
+        &self,
+        fetched: Fetched,
+        cells: &mut [Cell],
+        losses: &Losses,
+        rows: &mut Rows<'_, '_>,
+    ) -> Result<()> {
         let name = fetched.name.clone();
         let mut layout = Layout {
             positions: (0..cells.len()).collect(),
             width: cells.len(),
             awaits_header: self.has_header,
             title: Vec::new(),
+            losses: losses.clone(),
         };
         let result = self.each_record(fetched, &mut layout, cells, rows);
         let is_headless = layout.awaits_header && !layout.title.is_empty();
@@ -203,6 +207,7 @@ impl Step for CsvInput {
         (reader.numbers_each_file, reader.adds_result_files) = (true, self.adds_result);
         let (options, mut cells): (_, Vec<_>) =
             (self.clone(), self.columns.iter().map(|it| it.cell(site)).collect());
-        reader.open(site, move |fetched, rows| options.read(fetched, &mut cells, rows))
+        let losses = site.losses.clone();
+        reader.open(site, move |fetched, rows| options.read(fetched, &mut cells, &losses, rows))
     }
 }

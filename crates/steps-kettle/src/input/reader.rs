@@ -12,6 +12,10 @@ use mig_kettle::{
 
 use crate::fields::Input;
 
+/// How many lines a title above the header may have.
+pub const LONGEST_TITLE: usize = 10;
+pub const BLANK_LINE: &str = "a line had only blank cells, and became a row";
+
 options! {
     /// A field that is read from text.
     pub struct Column {
@@ -82,6 +86,10 @@ pub struct Cell {
 impl Cell {
     pub fn new(site: &Site, field: &Field, repeats: bool) -> Self {
         Self { format: site.format(field), last: repeats.then_some(Value::Null) }
+    }
+
+    pub fn is_named(&self, name: &str) -> bool {
+        self.format.field.name.trim().to_lowercase() == name.trim().to_lowercase()
     }
 
     #[inline]
@@ -201,6 +209,9 @@ impl Origin {
     /// The files that match. One that is missing is an error, unless it `may_lack`.
     pub fn listed(site: &Site, wildcards: &[Wildcard], may_lack: bool) -> Result<Self> {
         let mut paths = Vec::new();
+        if wildcards.iter().all(|it| it.name.is_empty()) {
+            site.losses.remark("no file is named, so no rows came");
+        }
         for wildcard in wildcards.iter().filter(|it| !it.name.is_empty()) {
             let (path, found) = (site.path(&wildcard.name)?, wildcard.list(site)?);
             let before = paths.len();

@@ -9,7 +9,7 @@ use mig_kettle::options::{Charset, FieldName, Unsupported, Var};
 use mig_kettle::{Field, Fields, Kind, Losses, Opened, Row, Site, Step, choices, options};
 
 use super::lines::{Lines, Splitter};
-use super::reader::{Cell, Column, Documents, Origin, Rows};
+use super::reader::{BLANK_LINE, Cell, Column, Documents, LONGEST_TITLE, Origin, Rows};
 use crate::fields::Input;
 use crate::fields::select::require_english;
 
@@ -176,7 +176,16 @@ impl Parser {
                 break;
             } else if header > 0 {
                 header -= usize::from(matched.is_none_or(|filter| filter.is_positive));
+                if self.names_in_order(&line) == Some(false) {
+                    self.losses.note("", "a header had the fields' names in another order, but cells are read by position");
+                }
                 continue;
+            }
+            if number <= LONGEST_TITLE as u64
+                && self.options.has_header
+                && self.names_in_order(&line).is_some()
+            {
+                self.losses.note("", "a line below the header had the fields' names: count a title among the header lines");
             }
             if matched
                 .map_or(self.filters.iter().all(|it| !it.is_positive), |filter| filter.is_positive)
@@ -190,6 +199,13 @@ impl Parser {
             }
         }
         Ok(())
+    }
+
+    /// If the line holds the name of each field, whether they are in order.
+    fn names_in_order(&self, line: &str) -> Option<bool> {
+        let names = self.splitter.split(line)?;
+        let place = |cell: &Cell| names.iter().position(|name| cell.is_named(name));
+        Some(self.cells.iter().map(place).collect::<Option<Vec<_>>>()?.is_sorted())
     }
 
     fn take(&mut self, number: u64, line: &str, rows: &mut Rows<'_, '_>) -> Result<()> {
@@ -213,6 +229,9 @@ impl Parser {
         } else if texts.len() == 1 && columns.len() > 1 && !line.is_empty() {
             self.losses
                 .note("", "a line had no delimiter in it, so all fields but the first were null");
+        }
+        if self.options.skips_empty && texts.iter().all(|text| text.trim().is_empty()) {
+            self.losses.note("", BLANK_LINE);
         }
         let (mut values, mut errors) = (Row::new(), Vec::new());
         for (at, (column, cell)) in columns.iter().zip(&mut self.cells).enumerate() {
