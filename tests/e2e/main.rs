@@ -4,6 +4,7 @@ mod commands;
 mod dbcopy;
 mod drupal7;
 mod file_plugins;
+mod kettle;
 mod mongo;
 mod mssql;
 mod mysql;

@@ -7,6 +7,7 @@
 //! ```
 
 mod data;
+pub mod kettle;
 mod program;
 pub mod servers;
 pub mod web;

@@ -20,7 +20,7 @@ use mig_sql::{Access, Connection, Drivers};
 use mig_testkit::servers::{MARIADB, POSTGRES, Server};
 use mig_testkit::{Ran, Sandbox, built};
 
-fn connect(url: &str) -> Box<dyn Connection> {
+pub fn connect(url: &str) -> Box<dyn Connection> {
     let drivers = Drivers(vec![
         Arc::new(mig_driver_postgres::Postgres),
         Arc::new(mig_driver_mysql::MySql),
@@ -39,8 +39,8 @@ fn fresh(server: &Server) -> (String, String) {
 }
 
 /// An empty database, which goes when this is dropped.
-struct Db {
-    url: String,
+pub struct Db {
+    pub url: String,
     connection: RefCell<Box<dyn Connection>>,
     /// The server's URL, and the statement that drops the database.
     clean_up: Option<(String, String)>,
@@ -54,11 +54,11 @@ impl Db {
         Self { connection: connect(&url).into(), url, clean_up }
     }
 
-    fn postgres() -> Self {
+    pub fn postgres() -> Self {
         Self::on(&POSTGRES, "", "WITH (FORCE)")
     }
 
-    fn mariadb() -> Self {
+    pub fn mariadb() -> Self {
         Self::on(&MARIADB, "CHARACTER SET utf8mb4", "")
     }
 
@@ -68,7 +68,7 @@ impl Db {
 
     /// Runs statements that each end a line with a semicolon.
     #[track_caller]
-    fn run(&self, script: &str) -> &Self {
+    pub fn run(&self, script: &str) -> &Self {
         self.try_run(script).unwrap();
         self
     }
