@@ -1,7 +1,8 @@
-//! The plugin reference and the JSON Schema for editors, both made from the default registry.
+//! The plugin reference, the JSON Schema for editors and the list of Kettle's steps, all made from the code.
 
 #[cfg(test)]
 mod examples;
+mod kettle;
 mod reference;
 mod schema;
 
@@ -59,10 +60,11 @@ pub fn plugins() -> Vec<Plugin> {
     plugins
 }
 
-fn pages() -> [(&'static str, String); 2] {
+fn pages() -> [(&'static str, String); 3] {
     let plugins = plugins();
     [
         ("docs/plugins.md", reference::page(&plugins)),
+        ("docs/kettle-steps.md", kettle::page()),
         ("docs/migration.schema.json", format!("{:#}\n", schema::migration(&plugins))),
     ]
 }

@@ -103,7 +103,7 @@ fn client(url: &str, statements: &[&str]) -> Command {
     command
 }
 
-fn psql(url: &str, statements: &[&str]) -> Result<()> {
+pub(super) fn psql(url: &str, statements: &[&str]) -> Result<()> {
     succeed(&mut client(url, statements))
 }
 

@@ -2,6 +2,7 @@
 
 mod dbcopy;
 mod drupal;
+mod kettle;
 mod measure;
 mod parsers;
 mod plugins;
@@ -20,6 +21,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("plugins", plugins::run),
     ("parsers", parsers::run),
     ("drupal", drupal::run),
+    ("kettle", kettle::run),
     ("dbcopy", dbcopy::run),
     ("solr", solr::run),
 ];
