@@ -138,9 +138,14 @@ pub(crate) fn to_sqlite(statement: &str) -> Outcome<String> {
     }
     let named_values = |found: &Captures<'_>| {
         let names =
-            (1..).zip(found[2].split(" , ")).map(|(at, name)| format!("column{at} AS {name}"));
-        format!("( SELECT {} FROM {} ) AS s", names.collect::<Vec<_>>().join(" , "), &found[1])
+            (1..).zip(found[3].split(" , ")).map(|(at, name)| format!("column{at} AS {name}"));
+        format!(
+            "( SELECT {} FROM {} ) AS {}",
+            names.collect::<Vec<_>>().join(" , "),
+            &found[1],
+            &found[2]
+        )
     };
-    let sql = pattern(r"(\( VALUES .* \)) AS s \( ([^()]*) \)").replace(&sql, named_values);
+    let sql = pattern(r"(\( VALUES .* \)) AS (\w+) \( ([^()]*) \)").replace(&sql, named_values);
     Ok(reveal(&pattern(r"([(,]|DEFAULT) - '").replace_all(&sql, "$1 '-")))
 }
