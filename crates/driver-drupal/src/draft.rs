@@ -127,6 +127,7 @@ impl Draft {
                 self.computed.path = Map::from_iter([("alias".into(), item.clone())]).into()
             }
             "moderation_state" => {
+                self.computed.is_state_unset = item.is_null();
                 self.computed.state =
                     Some(Text::from(to_text(main("value"))?)).filter(|it| !it.is_empty())
             }
@@ -145,10 +146,9 @@ impl Draft {
                 && [keys.revision, keys.affected, keys.changed].contains(&field.cell());
             !is_key && !details.clone().any(|name| name.as_str() == Some(&field.name))
         };
-        kind.fields
-            .values()
-            .filter(counts)
-            .any(|field| self.revision.items(at, field) != before.items(was_at, field))
+        let differs =
+            |field: &&Field| self.revision.items(at, field) != before.items(was_at, field);
+        self.revision != *before && kind.fields.values().filter(differs).any(|field| counts(&field))
     }
 
     fn check_required(&self) -> Result<()> {
@@ -176,9 +176,7 @@ impl Tx<'_> {
     pub(crate) fn save(&mut self, shelf: ShelfId, mut draft: Draft) -> Result<(i64, i64)> {
         let kind = self.work[shelf].kind.clone();
         let (keys, at) = (&kind.keys, draft.at);
-        if keys.changed.is_some_and(|cell| mig_php::is_empty(draft.revision.cell(at, cell))) {
-            draft.revision.set_cell(at, keys.changed, self.work.now);
-        }
+        self.stamp_changes(shelf, &mut draft);
         for hook in &kind.hooks {
             hook.prepare(self, &mut draft)?;
         }
@@ -207,8 +205,35 @@ impl Tx<'_> {
             computed.langcode = revision.langcode(at).into();
         }
         let entity = self.work[shelf].put(revision, is_default);
-        entity.computed.extend(is_noted.then(|| Computed { revision_id, based_on, ..computed }));
+        entity.last_saved = at;
+        entity.computed.extend(is_noted.then(|| Computed {
+            revision_id,
+            based_on,
+            is_default,
+            ..computed
+        }));
         Ok((id, revision_id))
+    }
+
+    /// Sets the time of change of each translation that lacks one, or has changed but kept its old one.
+    fn stamp_changes(&self, shelf: ShelfId, draft: &mut Draft) {
+        let Some(cell) = draft.revision.kind().keys.changed else { return };
+        let before =
+            draft.based_on.and_then(|it| self.work[shelf].revision(draft.revision.id(), it));
+        for at in 0..draft.revision.translations.len() {
+            let time = draft.revision.cell(at, cell);
+            let is_outdated = |before: &Revision| {
+                before
+                    .translation(draft.revision.langcode(at))
+                    .is_some_and(|it| before.cell(it, cell) == time)
+                    && draft.has_changes(at, before)
+            };
+            if mig_php::is_empty(time)
+                || (self.site.stamps_changes && before.is_some_and(is_outdated))
+            {
+                draft.revision.set_cell(at, Some(cell), self.work.now);
+            }
+        }
     }
 
     /// Saves a new entity with these field values, among which may be its bundle.

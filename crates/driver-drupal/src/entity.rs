@@ -157,6 +157,9 @@ pub(crate) struct Computed {
     pub path: Value,
     /// The value of `moderation_state`.
     pub state: Option<Text>,
+    /// Whether it was set to null, and so follows from the status.
+    pub is_state_unset: bool,
+    pub is_default: bool,
     /// The revision that was saved.
     pub revision_id: i64,
     /// The revision that it was made from, if any.
@@ -176,6 +179,8 @@ pub(crate) struct Entity {
     pub computed: Vec<Computed>,
     /// Whether it was saved in this batch.
     pub is_saved: bool,
+    /// The translation that was saved last.
+    pub last_saved: usize,
 }
 
 impl Entity {

@@ -87,7 +87,7 @@ impl EntitySaver {
 /// default, an image's size or a term's parent.
 fn holds(tx: &Tx<'_>, draft: &Draft, field: &Field, expected: Value) -> bool {
     let Some(instance) = &draft.revision.bundle.instances[field.index] else { return true };
-    if field.ty == "password"
+    if matches!(&*field.ty, "password" | "changed")
         || (expected.is_null() && (field.base.is_some() || instance.definition.is("default_value")))
     {
         return true;

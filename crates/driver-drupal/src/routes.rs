@@ -85,7 +85,14 @@ impl Route {
                 it.and_then(|it| it.is_match(value.to_string().as_bytes())).unwrap_or(true)
             })
         };
-        parameters.iter().all(allows).then_some(parameters)
+        parameters.iter().all(allows).then_some(())?;
+        // A default that is not Symfony's own counts as a parameter, as a view's id does.
+        for (name, value) in
+            array::entries(self.details.at("defaults")).filter(|(it, _)| !it.starts_with('_'))
+        {
+            parameters.entry(name).or_insert_with(|| value.clone());
+        }
+        Some(parameters)
     }
 }
 
@@ -113,7 +120,7 @@ pub(crate) fn resolve(tx: &mut Tx<'_>, path: &str) -> Result<Option<Matched>> {
     else {
         return Ok(None);
     };
-    for (name, id) in &parameters {
+    for (name, id) in parameters.iter().filter(|(_, id)| !id.is_null()) {
         let converter = route.details.at("options/parameters").at(name).text("type");
         let Some(entity_type) =
             converter.and_then(|it| it.strip_prefix("entity:")).filter(|it| !it.contains('{'))

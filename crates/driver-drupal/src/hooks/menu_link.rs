@@ -24,7 +24,7 @@ impl Matched {
     /// The parameters as the menu tree indexes them.
     pub(super) fn key(&self) -> String {
         let mut pairs: Vec<_> = self.parameters.iter().collect();
-        pairs.sort_by_key(|(name, _)| *name);
+        pairs.sort_by_cached_key(|(_, value)| value.to_string());
         let mut key = String::new();
         for (name, value) in pairs {
             key.extend([if key.is_empty() { "" } else { "&" }, name, "="]);
@@ -39,7 +39,8 @@ pub(super) fn plugin_id(link: &Revision) -> Text {
 }
 
 /// Reads a link's URI as Drupal's `Url` does.
-pub(super) fn target(tx: &mut Tx<'_>, uri: &str, mut options: Map) -> Result<Target> {
+pub(super) fn target(tx: &mut Tx<'_>, uri: &str, given: Map) -> Result<Target> {
+    let mut options = given.clone();
     let invalid = || {
         Error::row(format!("link: {} is not a URI", Value::from(uri).brief()))
             .with_hint("`link_uri` makes one from a path")
@@ -79,8 +80,15 @@ pub(super) fn target(tx: &mut Tx<'_>, uri: &str, mut options: Map) -> Result<Tar
         {
             return Err(invalid());
         }
-        _ => options.insert("external".into(), true.into()).and(None),
+        _ => {
+            let mut options = given;
+            options.insert("external".into(), true.into());
+            return Ok(Target { route: None, url: uri.into(), options });
+        }
     };
+    if scheme == "internal" && route.as_ref().is_some_and(|it| !it.name.starts_with('<')) {
+        options.entry("query".into()).or_insert(Value::List(Vec::new()));
+    }
     let url = match scheme {
         _ if route.is_some() => String::new(),
         "internal" => format!("base:{}", path.trim_start_matches('/')),

@@ -89,7 +89,7 @@ fn record(tx: &mut Tx<'_>, shelf: ShelfId, id: i64, save: Computed) -> Result<()
     let Some(workflow) = &bundle.workflow else { return Ok(()) };
     let mut stored = state_of(tx, shelf, save.revision_id)?;
     if let (None, Some(earlier)) = (&stored, save.based_on) {
-        stored = state_of(tx, shelf, earlier)?.map(|it| it.into_new_revision(content.is_default));
+        stored = state_of(tx, shelf, earlier)?.map(|it| it.into_new_revision(save.is_default));
     }
     if save.is_removal {
         let Some((at @ 1.., mut draft)) =
@@ -120,7 +120,15 @@ fn record(tx: &mut Tx<'_>, shelf: ShelfId, id: i64, save: Computed) -> Result<()
         ("moderation_state", state.clone().into()),
     ];
     draft.set_all(tx.db.dialect(), values)?;
-    let (_, state_revision) = tx.save(states, draft)?;
+    let (is_added, saved_at) = (draft.is_new_revision && draft.based_on.is_some(), draft.at);
+    let (state_id, state_revision) = tx.save(states, draft)?;
+    if let Some(added) =
+        tx.work[states].get_mut(state_id).and_then(|it| it.versions.last_mut()).filter(|_| is_added)
+    {
+        let (revision, cell) = (&mut added.now, tx.site.kind(tx.db, STATES)?.keys.affected);
+        (0..revision.translations.len())
+            .for_each(|at| revision.set_cell(at, cell, (at == saved_at).then_some(1)));
+    }
     tx.work[shelf].states.insert(save.revision_id, state_revision);
     if let (Some(is_published), Some(entity)) =
         (is_published(workflow, &state), tx.work[shelf].get_mut(id))
@@ -145,6 +153,9 @@ impl Hook for Moderation {
         let Some(workflow) = &bundle.workflow else { return Ok(()) };
         if draft.based_on.is_none() {
             draft.computed.state.get_or_insert_with(|| workflow.initial.clone());
+        }
+        if draft.computed.is_state_unset {
+            draft.computed.state.get_or_insert_with(|| state_in(None, &draft.revision, draft.at));
         }
         let Some(state) = &draft.computed.state else { return Ok(()) };
         let is_published = is_published(workflow, state).ok_or_else(|| {

@@ -130,7 +130,14 @@ impl Hook for MovedAliases {
                 && tx.find(&by(REDIRECT, "hash"), &hashes[1])?.is_empty()
             {
                 let values = vec![
-                    ("redirect_source", old.as_str().into()),
+                    (
+                        "redirect_source",
+                        Map::from_iter([
+                            ("path".into(), old.as_str().into()),
+                            ("query".into(), Value::List(Vec::new())),
+                        ])
+                        .into(),
+                    ),
                     ("redirect_redirect", format!("internal:{}", alias.text("path")).into()),
                     ("language", alias.langcode(0).into()),
                     ("status_code", settings.at("default_status_code").clone()),

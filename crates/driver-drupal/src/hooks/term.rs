@@ -72,16 +72,17 @@ impl Hook for TermIndex {
             .filter(|it| it.target_type() == Some("taxonomy_term"))
             .collect();
         let mut rows = Vec::new();
-        for node in entities.iter().map(Entity::now) {
+        for entity in entities {
+            // Drupal takes these from whichever translation it is saving.
+            let (node, at) =
+                (entity.now(), entity.last_saved.min(entity.now().translations.len() - 1));
+            let [sticky, created] = ["sticky", "created"].map(|name| to_int(node.get(at, name)));
             let terms: BTreeSet<_> = fields
                 .iter()
                 .flat_map(|field| node.all_items(field).map(|item| to_int(&item[field.main])))
                 .collect();
             for term in terms.into_iter().filter(|_| node.number("status") != 0) {
-                rows.push(
-                    [node.id(), term, 1, node.number("sticky"), node.number("created")]
-                        .map(Value::Int),
-                );
+                rows.push([node.id(), term, 1, sticky, created].map(Value::Int));
             }
         }
         tx.insert(INDEX, ["nid", "tid", "status", "sticky", "created"], rows)

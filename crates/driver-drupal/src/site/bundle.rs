@@ -103,7 +103,7 @@ impl Bundle {
             given if array::len(given) > 0 => literal_default(site, db, field, given.clone())?,
             _ if field.ty == "language" => langcode.into(),
             // drush runs as the anonymous user, whom Drupal does not make the owner of a file.
-            _ if definition.is("default_value_callback")
+            _ if (definition.is("default_value_callback") || field.name == "uid")
                 && field.target_type() == Some("user")
                 && self.kind.name != "file" =>
             {

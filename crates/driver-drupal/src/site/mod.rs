@@ -33,6 +33,8 @@ pub struct Site {
     pub(crate) langcode: Text,
     /// The default time zone.
     pub(crate) timezone: Text,
+    /// Whether a migration's save moves the time of change, as it did before Drupal 10.4.
+    pub(crate) stamps_changes: bool,
     pub(crate) routes: OnceLock<Vec<Route>>,
     modules: BTreeSet<Text>,
     known: Mutex<Known>,
@@ -73,8 +75,20 @@ impl Site {
     /// Opens the site whose tables begin with `prefix`. Its files are where `paths` says.
     pub fn open(db: &mut dyn Connection, prefix: &str, paths: Arc<Paths>) -> Result<Self> {
         let (langcode, timezone, routes, modules, known) = Default::default();
-        let mut site =
-            Self { prefix: prefix.into(), paths, langcode, timezone, routes, modules, known };
+        let mut site = Self {
+            prefix: prefix.into(),
+            paths,
+            langcode,
+            timezone,
+            stamps_changes: false,
+            routes,
+            modules,
+            known,
+        };
+        site.stamps_changes = site
+            .stored(db, "system.schema", "system")?
+            .get("")
+            .is_some_and(|it| mig_php::to_int(it) < 10_400);
         site.modules = array::entries(site.config(db, "core.extension")?.at("module"))
             .map(|it| it.0)
             .collect();

@@ -66,6 +66,7 @@ impl Tx<'_> {
                 stored: Some(0),
                 computed: Vec::new(),
                 is_saved: false,
+                last_saved: 0,
             });
         }
         let start = |(revision_id, id): (i64, i64)| {

@@ -115,6 +115,7 @@ impl Shelf {
             stored: None,
             computed: Vec::new(),
             is_saved: true,
+            last_saved: 0,
         };
         let entity = self.entities.entry(id).or_default().get_or_insert_with(new);
         let index = entity.version(revision_id).unwrap_or(entity.versions.len());
