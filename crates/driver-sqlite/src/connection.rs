@@ -43,10 +43,7 @@ impl SqliteConnection {
             db.busy_timeout(BUSY_WAIT)?;
             db.set_prepared_statement_cache_capacity(128);
             // Drupal declares its text columns with this collation.
-            db.create_collation("NOCASE_UTF8", |left, right| {
-                let lower = |text| str::chars(text).flat_map(char::to_lowercase);
-                lower(left).cmp(lower(right))
-            })?;
+            db.create_collation("NOCASE_UTF8", compare_without_case)?;
             db.execute_batch(SETTINGS)?;
             match access {
                 Access::Read => db.execute_batch("PRAGMA query_only = ON")?,
@@ -59,13 +56,18 @@ impl SqliteConnection {
         Ok(Self { db: open().map_err(convert)?, locks: Locks::beside(path), is_new })
     }
 
-    /// ` OR ABORT` for a table whose own `ON CONFLICT` clause would drop or replace rows unseen.
-    /// Other tables go without, since it would also override the clauses inside their triggers.
+    /// Overrides a table's own `ON CONFLICT` clause, which could drop or replace rows unseen. `FAIL`
+    /// also spares each statement a journal of its own: the caller undoes a failed write anyway.
+    /// A table with triggers needs that journal, and a clause would override those inside them too.
     fn conflict_clause(&mut self, table: &TableName) -> Result<&'static str> {
-        let sql = "SELECT 1 FROM sqlite_schema
-                   WHERE type = 'table' AND name = ? COLLATE NOCASE AND sql LIKE '%ON%CONFLICT%'";
-        let found = (self as &mut dyn Connection).value(sql, &[table.name.clone().into()])?;
-        Ok(if found.is_null() { "" } else { " OR ABORT" })
+        let sql = "SELECT max(type = 'trigger'), max(type = 'table' AND sql LIKE '%ON%CONFLICT%')
+                   FROM sqlite_schema WHERE tbl_name = ? COLLATE NOCASE";
+        let found = (self as &mut dyn Connection).rows(sql, &[table.name.clone().into()])?.concat();
+        Ok(match found[..] {
+            [Value::Int(0), _] => " OR FAIL",
+            [_, Value::Int(1)] => " OR ABORT",
+            _ => "",
+        })
     }
 
     /// Runs one statement for each list of parameters, and adds up the rows changed.
@@ -81,6 +83,22 @@ impl SqliteConnection {
             changed += statement.raw_execute().map_err(convert)? as u64;
         }
         Ok(changed)
+    }
+}
+
+fn compare_without_case(left: &str, right: &str) -> std::cmp::Ordering {
+    // Neighbours in an index mostly begin alike, and mostly go on in ASCII.
+    let same = left.bytes().zip(right.bytes()).take_while(|(a, b)| a == b).count();
+    let (left, right) =
+        (&left[left.floor_char_boundary(same)..], &right[right.floor_char_boundary(same)..]);
+    match (left.as_bytes().first(), right.as_bytes().first()) {
+        (Some(a), Some(b)) if a.is_ascii() && b.is_ascii() && !a.eq_ignore_ascii_case(b) => {
+            a.to_ascii_lowercase().cmp(&b.to_ascii_lowercase())
+        }
+        _ => {
+            let lower = |text| str::chars(text).flat_map(char::to_lowercase);
+            lower(left).cmp(lower(right))
+        }
     }
 }
 
