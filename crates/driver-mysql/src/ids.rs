@@ -7,6 +7,10 @@ use crate::catalog;
 use crate::connection::MySqlConnection;
 use crate::dialect::Flavor;
 
+/// From this many ids on they are taken in strides, which leaves a gap of up to two strides after them.
+const MANY: usize = 1024;
+const STRIDE: usize = 16;
+
 /// Inserts placeholders and takes them back, which leaves the table's counter past their ids.
 /// Counting on from the highest id can collide with another writer, so that is only for a table
 /// without a counter, or one whose checks refuse every placeholder.
@@ -70,6 +74,14 @@ fn placeholders(
     if above > 0 {
         db.link.run(&format!("{insert} ({above}); ROLLBACK TO mig_ids"))?;
     }
-    db.link.run(&format!("{insert} {}", vec!["(NULL)"; count].join(",")))?;
-    Ok(db.link.status().last_insert_id().and_then(|id| id.try_into().ok()))
+    // A placeholder costs a sixth of what a whole node does. Taken in strides, the ids between are ours too.
+    let strides =
+        count >= MANY && db.link.value("SELECT @@auto_increment_increment", &[])? == 1.into();
+    let rows = if strides { (count - 1).div_ceil(STRIDE) + 1 } else { count };
+    let stride = |step: usize| format!("SET auto_increment_increment = {step}");
+    strides.then(|| db.link.run(&stride(STRIDE))).transpose()?;
+    let inserted = db.link.run(&format!("{insert} {}", vec!["(NULL)"; rows].join(",")));
+    let first = db.link.status().last_insert_id().and_then(|id| id.try_into().ok());
+    strides.then(|| db.link.run(&stride(1))).transpose()?;
+    inserted.map(|()| first)
 }
