@@ -99,7 +99,7 @@ fn holds(tx: &Tx<'_>, draft: &Draft, field: &Field, expected: Value) -> bool {
     match (&*draft.revision.kind().name, &*field.name) {
         ("user", "roles") => expected.retain(|role| !crate::hooks::user::is_implied_role(role)),
         ("comment", "name" | "mail") if draft.revision.number("uid") != 0 => return true,
-        ("redirect", "redirect_source") if !expected.is_empty() => {
+        ("redirect", "redirect_source") | ("path_alias", "alias") if !expected.is_empty() => {
             expected[0] = expected[0].to_string().trim_end_matches('/').into()
         }
         _ => {}

@@ -54,7 +54,10 @@ pub(crate) fn node_access_control(tx: &mut Tx<'_>) -> Result<Option<String>> {
         return Ok(Some(format!("the module {}", modules.join(" and "))));
     }
     // Once access has been rebuilt, the grant for everyone is there only if no module gives any.
-    let Some(table) = tx.filled("node_access")? else { return Ok(None) };
+    let Some(table) = tx.site.table(tx.db, "node_access")? else { return Ok(None) };
+    if !tx.db.has_rows(&table.name)? {
+        return Ok(Some("a module (as `node_access` has no grant for everyone)".into()));
+    }
     let (table, limit) = (tx.db.dialect().table(&table.name), tx.db.dialect().limit(1));
     let realm = tx.db.value(
         &format!("SELECT realm FROM {table} WHERE nid <> 0 OR realm <> 'all' {limit}"),

@@ -18,8 +18,14 @@ pub fn site_prefix(db: &mut dyn Connection, given: Option<&str>) -> Result<Optio
     let names: Vec<_> =
         tables.iter().filter(|it| it.schema.is_none()).map(|it| it.name.as_str()).collect();
     let prefixes = names.iter().filter_map(|name| name.strip_suffix("key_value"));
-    let sites: Vec<_> =
-        prefixes.filter(|it| names.contains(&format!("{it}config").as_str())).collect();
+    let mut sites = Vec::new();
+    for prefix in prefixes.filter(|it| names.contains(&format!("{it}config").as_str())) {
+        // Other programs have tables of these names too.
+        let config = db.describe(&format!("{prefix}config").as_str().into())?;
+        if config.is_some_and(|it| it.column("collection").and(it.column("data")).is_some()) {
+            sites.push(prefix);
+        }
+    }
     let listed = || sites.iter().map(|it| format!("'{it}'")).collect::<Vec<_>>().join(", ");
     match (given, sites.as_slice()) {
         (None, []) => Ok(None),

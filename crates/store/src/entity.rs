@@ -54,7 +54,9 @@ impl EntityHome for PlainTables {
 
 /// A Drupal site has tables of the same names, which plain rows would corrupt.
 fn refuse_drupal_site(db: &mut dyn Connection) -> Result<()> {
-    if db.describe(&"config".into())?.is_some() && db.describe(&"key_value".into())?.is_some() {
+    if db.describe(&"config".into())?.is_some_and(|it| it.column("collection").is_some())
+        && db.describe(&"key_value".into())?.is_some()
+    {
         let error = Error::config("plain entity tables cannot be kept in a Drupal site");
         return Err(
             error.with_hint("the project was opened before the site was there: open it again")
