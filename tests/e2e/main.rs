@@ -2,6 +2,7 @@
 
 mod commands;
 mod dbcopy;
+mod drupal;
 mod drupal7;
 mod file_plugins;
 mod kettle;

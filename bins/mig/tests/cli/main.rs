@@ -3,7 +3,9 @@
 mod commands;
 mod crashes;
 mod destinations;
+mod drupal;
 mod drupal7;
+mod entities;
 mod files;
 mod guarantees;
 mod init;
