@@ -122,6 +122,7 @@ impl Options {
                 command,
                 Command::New(_) | Command::Preview(_) | Command::FieldsSource(_)
             ),
+            unsaved: None,
             offline: matches!(command, Command::Check { .. } | Command::Tree(_)),
         }
     }

@@ -3,7 +3,7 @@
 use mig_core::{Error, Field, Result};
 use mig_engine::Report;
 use mig_idmap::{IdMap, Message};
-use mig_migrate::{Discrepancy, PreviewRow, preview_plan, verify_plan};
+use mig_migrate::{Discrepancy, PreviewOptions, PreviewRow, preview_plan, verify_plan};
 
 use crate::{IdList, Project};
 
@@ -17,7 +17,8 @@ impl Project {
     ) -> Result<Report, Vec<Error>> {
         let migration = self.runnable(self.definition(id).map_err(|error| vec![error])?)?;
         let (others, maps) = (self.library.clone(), self.maps());
-        let plan = preview_plan(migration, others, maps, limit, self.warn(), Box::new(show));
+        let options = PreviewOptions { limit, ..PreviewOptions::default() };
+        let plan = preview_plan(migration, others, maps, options, self.warn(), Box::new(show));
         self.engine.run(plan).map_err(|error| vec![error])
     }
 

@@ -17,8 +17,10 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod browse;
 mod check;
 mod dependencies;
+mod history;
 mod init;
 mod inspect;
 mod kettle_session;
@@ -35,12 +37,14 @@ mod web_root;
 
 use std::sync::Arc;
 
+pub use browse::MessageQuery;
 pub use check::Findings;
+pub use history::{History, PastRun};
 pub use init::{Created, init};
 pub use kettle_session::{KettleOptions, check_kettle, kettle_files, kettle_session};
-pub use mig_idmap::{Activity, Message, id_text};
-pub use mig_migrate::{Discrepancy, Outcome as RowOutcome, PreviewRow, Problem};
-pub use mig_spec_drupal::Definition;
+pub use mig_idmap::{Activity, MapRow, Message, RowStatus, id_text};
+pub use mig_migrate::{Discrepancy, Outcome as RowOutcome, PreviewRow, Problem, Traced};
+pub use mig_spec_drupal::{Definition, Unsaved};
 pub use mig_upgrade_drupal7::Options as Drupal7Options;
 pub use missing::{MissingPlugin, Provenance};
 pub use project::Project;

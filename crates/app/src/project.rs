@@ -46,7 +46,7 @@ impl Project {
         let settings = settings.or_from_file(folder)?;
         let (url, json_api) = (settings.database_url(folder)?, settings.site_options());
         let Catalog { definitions, modules, warnings } =
-            Catalog::load(folder, settings.config_dir.as_deref())?;
+            Catalog::load(folder, settings.config_dir.as_deref(), settings.unsaved.as_ref())?;
         warnings.iter().for_each(|warning| engine.emit(Event::Warning(warning)));
         let limits = settings.script_limits();
         let mut streams = settings.stream;

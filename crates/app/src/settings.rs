@@ -69,6 +69,9 @@ pub struct Settings {
     /// site in it, so such a project is only for looking at the files.
     #[serde(skip)]
     pub offline: bool,
+    /// Text to read in place of one migration file.
+    #[serde(skip)]
+    pub unsaved: Option<crate::Unsaved>,
     /// Whether the project is only for drafting and trying migrations, which needs no `db`.
     #[serde(skip)]
     pub drafting: bool,
@@ -104,6 +107,7 @@ impl Settings {
             script_memory: self.script_memory.or(file.script_memory),
             reread: self.reread,
             offline: self.offline,
+            unsaved: self.unsaved,
             drafting: self.drafting,
         })
     }

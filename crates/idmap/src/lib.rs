@@ -17,6 +17,7 @@ mod layout;
 mod map;
 mod messages;
 mod prefix;
+mod search;
 mod state;
 
 pub use bulk::BulkLoad;
@@ -27,4 +28,5 @@ pub use layout::table_names;
 pub use map::{Counts, IdMap, MapEntry, MapRow, RowStatus};
 pub use messages::{Message, NewMessage, REPEATED_ID};
 pub use prefix::{MapHome, site_prefix};
+pub use search::MessageFilter;
 pub use state::{Activity, FORMAT_VERSION, State};

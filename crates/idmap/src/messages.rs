@@ -23,6 +23,8 @@ pub struct NewMessage {
 /// A stored message, with the ids of its row.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Message {
+    /// Its place among the messages. A later one has a higher number.
+    pub number: i64,
     /// The row's hash, unless it has no id.
     pub hash: Option<IdHash>,
     /// The parts of the source id.
@@ -119,6 +121,17 @@ impl IdMap {
     pub fn each_message(
         &self,
         db: &mut dyn Connection,
+        each: impl FnMut(Message) -> Result<()>,
+    ) -> Result<()> {
+        self.read_messages(db, "ORDER BY note.msgid", &[], each)
+    }
+
+    /// Streams the messages that the clauses in `tail` pick from the table `note`.
+    pub(crate) fn read_messages(
+        &self,
+        db: &mut dyn Connection,
+        tail: &str,
+        parameters: &[Value],
         mut each: impl FnMut(Message) -> Result<()>,
     ) -> Result<()> {
         if db.describe(&self.messages)?.is_none() {
@@ -129,11 +142,11 @@ impl IdMap {
         let (map, messages) =
             (db.dialect().table(&self.table.name), db.dialect().table(&self.messages));
         let sql = format!(
-            "SELECT note.{HASH}, note.level, note.message{ids} FROM {messages} note
-             LEFT JOIN {map} map ON map.{HASH} = note.{HASH} ORDER BY note.msgid"
+            "SELECT note.{HASH}, note.level, note.message, note.msgid{ids} FROM {messages} note
+             LEFT JOIN {map} map ON map.{HASH} = note.{HASH} {tail}"
         );
-        db.query(&sql, &[], &mut |row| {
-            let (source, destination) = row[3..].split_at(self.source_parts);
+        db.query(&sql, parameters, &mut |row| {
+            let (source, destination) = row[4..].split_at(self.source_parts);
             let present =
                 |parts: &[Value]| parts.iter().filter(|it| !it.is_null()).cloned().collect();
             let level = match row[1].as_int() {
@@ -144,6 +157,7 @@ impl IdMap {
             };
             let (source, destination) = (present(source), present(destination));
             each(Message {
+                number: row[3].as_int().unwrap_or(0),
                 hash: IdHash::parse(&row[0]),
                 source,
                 destination,

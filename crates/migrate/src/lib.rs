@@ -30,7 +30,7 @@ mod verify;
 pub use import::ImportOptions;
 pub use map_reader::MapReader;
 pub use migration::{Changes, Migration, Migrations, Warn};
-pub use preview::{Outcome, PreviewRow, preview_plan};
+pub use preview::{Outcome, PreviewOptions, PreviewRow, Traced, preview_plan};
 pub use rollback::Removal;
 pub use run::Run;
 pub use survey::Survey;

@@ -4,24 +4,54 @@ use std::sync::Arc;
 
 use mig_core::{
     Destination, Ending, Error, ErrorKind, Failure, Level, Lookup, Map, Plan, Result, Row, Rows,
-    Schema, Session, Stub, Value, Writer, Written, conceal,
+    Schema, Session, Stub, Text, Value, Writer, Written, conceal,
 };
 use mig_idmap::{IdHash, IdSet, MapHome};
-use mig_process::{Binding, Entities, Halt, Host, NEW_ID, NoEntities};
+use mig_process::{Binding, Entities, Halt, Host, NEW_ID, NoEntities, Passage};
 use mig_store::Pending;
 
-use crate::identify::{Identified, Identify};
+use crate::identify::{Identified, Identify, Key};
 use crate::{MapReader, Migration, Migrations, Warn};
 
 /// A source row and what an import would make of it.
 #[derive(Debug, Clone)]
 pub struct PreviewRow {
+    /// Its id, as `--idlist` spells it.
+    pub id: String,
     /// The source's fields.
     pub source: Map,
     /// What became of it.
     pub outcome: Outcome,
     /// What plugins such as `log` recorded.
     pub messages: Vec<String>,
+    /// The value after each step, in order, if that was asked for.
+    pub trace: Vec<Traced>,
+}
+
+/// See [`Passage`].
+#[derive(Debug, Clone)]
+pub struct Traced {
+    /// The property that was being made.
+    pub property: Text,
+    /// The step's plugin.
+    pub plugin: Text,
+    /// The line that the step is written on.
+    pub line: usize,
+    /// Whether it is within `sub_process`.
+    pub is_nested: bool,
+    /// The value that it gave.
+    pub value: Value,
+}
+
+/// Which rows a preview shows, and how much of each.
+#[derive(Debug, Clone, Default)]
+pub struct PreviewOptions {
+    /// At most this many.
+    pub limit: Option<u64>,
+    /// Only those with these ids.
+    pub only: Option<Vec<IdHash>>,
+    /// Whether to fill [`PreviewRow::trace`].
+    pub traces: bool,
 }
 
 /// What a pipeline made of a row.
@@ -37,20 +67,21 @@ pub enum Outcome {
 
 type Show = Box<dyn FnMut(PreviewRow) -> Result<()> + Send>;
 
-/// The plan that hands `show` the first `limit` rows, or all. Lookups read `maps`.
+/// The plan that hands `show` the rows that `options` ask for. Lookups read `maps`.
 pub fn preview_plan(
     migration: Arc<Migration>,
     others: Arc<dyn Migrations>,
     maps: MapHome,
-    limit: Option<u64>,
+    options: PreviewOptions,
     warn: Warn,
     show: Show,
 ) -> Plan {
+    let PreviewOptions { limit, only, traces } = options;
     let mut plan = Plan::new(&*migration.id);
     let source = plan.source(migration.source.clone());
     let identified =
-        plan.step([source], Identify { migration: migration.clone(), only: None, digests: false });
-    plan.destination(identified, Preview { migration, others, maps, limit, warn, show });
+        plan.step([source], Identify { migration: migration.clone(), only, digests: false });
+    plan.destination(identified, Preview { migration, others, maps, limit, traces, warn, show });
     plan
 }
 
@@ -59,6 +90,7 @@ struct Preview {
     others: Arc<dyn Migrations>,
     maps: MapHome,
     limit: Option<u64>,
+    traces: bool,
     warn: Warn,
     show: Show,
 }
@@ -66,6 +98,7 @@ struct Preview {
 struct Previewer {
     session: DiscardingSession,
     schema: Schema,
+    key: Key,
     binding: Binding,
     remaining: u64,
     show: Show,
@@ -79,15 +112,17 @@ struct DiscardingSession {
     /// What was read of the entities. It is never flushed.
     pending: Pending,
     shown: IdSet,
+    trace: Option<Vec<Traced>>,
     messages: Vec<String>,
 }
 
 impl Destination for Preview {
     fn open(self: Box<Self>, schema: &Arc<Schema>) -> Result<Box<dyn Writer>> {
-        let Self { migration, others, maps, limit, warn, show } = *self;
+        let Self { migration, others, maps, limit, traces, warn, show } = *self;
         let schema = Identified::source_schema(schema);
         let maps = MapReader::new(maps);
         let binding = migration.bind(&schema, &warn);
+        let key = Key::new(&migration, &schema)?;
         let (shown, messages) = Default::default();
         let session = DiscardingSession {
             migration,
@@ -95,11 +130,13 @@ impl Destination for Preview {
             maps,
             pending: Pending::new(0),
             shown,
+            trace: traces.then(Vec::new),
             messages,
         };
         Ok(Box::new(Previewer {
             session,
             schema,
+            key,
             binding,
             remaining: limit.unwrap_or(u64::MAX),
             show,
@@ -117,7 +154,9 @@ impl Previewer {
         self.remaining -= 1;
         let source = concealed(self.schema.to_map(row.values));
         let messages = std::mem::take(&mut self.session.messages);
-        (self.show)(PreviewRow { source, outcome, messages })
+        let trace = self.session.trace.as_mut().map(std::mem::take).unwrap_or_default();
+        let id = conceal(self.key.text(row.values)).into();
+        (self.show)(PreviewRow { id, source, outcome, messages, trace })
     }
 }
 
@@ -170,6 +209,21 @@ impl Writer for Previewer {
 }
 
 impl Host for DiscardingSession {
+    fn passed(&mut self, Passage { property, plugin, place, is_nested, value }: Passage<'_>) {
+        let Some(trace) = &mut self.trace else { return };
+        // An object, such as a document, is changed in place by later steps.
+        let mut value =
+            value.find_opaque().map_or_else(|| value.clone(), |_| value.to_string().into());
+        value.conceal();
+        trace.push(Traced {
+            property: property.into(),
+            plugin: plugin.into(),
+            line: place.line(),
+            is_nested,
+            value,
+        });
+    }
+
     fn entities(&mut self) -> Result<Box<dyn Entities + '_>> {
         Ok(match self.maps.connection()? {
             Some(db) => self.migration.entities(&mut **db, &mut self.pending, false),

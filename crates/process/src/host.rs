@@ -1,6 +1,6 @@
 //! What a pipeline can ask about the entities that its rows will be saved among.
 
-use mig_core::{Error, Map, Result, Session, Text, Value};
+use mig_core::{Error, Map, Place, Result, Session, Text, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -23,6 +23,24 @@ pub trait Host: Session {
     fn has_imported(&mut self, _id: &Value) -> Result<bool> {
         Ok(false)
     }
+
+    /// Is told of each step that a value has passed.
+    fn passed(&mut self, _passage: Passage<'_>) {}
+}
+
+/// A value as one step of a pipeline left it.
+#[derive(Clone, Copy)]
+pub struct Passage<'a> {
+    /// The property that is being made.
+    pub property: &'a str,
+    /// The step's plugin, or `get` for the reading of its `source`.
+    pub plugin: &'a str,
+    /// Where the step is written.
+    pub place: &'a Place,
+    /// Whether it is within `sub_process`, whose own passage comes later.
+    pub is_nested: bool,
+    /// The value.
+    pub value: &'a Value,
 }
 
 /// Finds, reads and makes entities. Ids are text, as they are in PHP.

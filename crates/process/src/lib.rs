@@ -25,7 +25,7 @@ mod plugin;
 mod plugins;
 mod row;
 
-pub use host::{Entities, FieldOf, Host, NEW_ID, NoEntities, Operator, Page, Search};
+pub use host::{Entities, FieldOf, Host, NEW_ID, NoEntities, Operator, Page, Passage, Search};
 pub use name::Name;
 pub use pipeline::{Pipeline, Rehearsal};
 pub use plugin::{Halt, ProcessPlugin, Uses};

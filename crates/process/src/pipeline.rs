@@ -7,7 +7,7 @@ use mig_core::{Map, Place, Schema, Text, Value};
 use mig_php::array;
 
 use crate::row::Input;
-use crate::{Binding, Halt, Host, Name, ProcessPlugin, Row, Uses};
+use crate::{Binding, Halt, Host, Name, Passage, ProcessPlugin, Row, Uses};
 
 /// A compiled `process` section.
 #[derive(Default)]
@@ -197,6 +197,9 @@ pub(crate) fn run_steps(
                 multiple = false;
             }
         }
+        if step.source.is_some() {
+            step.tell("get", &value, row);
+        }
         let Some(plugin) = step.plugin.as_deref() else { continue };
         let mut stopped = false;
         let mut transform = |value| match plugin.transform(value, row) {
@@ -215,6 +218,7 @@ pub(crate) fn run_steps(
             transform(value).inspect(|result| multiple = plugin.gives_list(result))
         };
         value = result.map_err(|halt| step.explain(halt, row.property))?;
+        step.tell(&step.name, &value, row);
         if stopped {
             break;
         }
@@ -233,6 +237,12 @@ impl Operand {
 }
 
 impl Step {
+    #[inline]
+    fn tell(&self, plugin: &str, value: &Value, row: &mut Row<'_>) {
+        let (property, is_nested) = (row.property, matches!(row.input, Input::Array(_)));
+        row.session.passed(Passage { property, plugin, place: &self.place, is_nested, value });
+    }
+
     #[cold]
     fn explain(&self, halt: Halt, property: &str) -> Halt {
         match halt {

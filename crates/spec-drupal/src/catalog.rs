@@ -7,7 +7,7 @@ use mig_core::{Error, Result, Text};
 
 use crate::Definition;
 use crate::definition::{DEFAULT_GROUP, choose};
-use crate::discover::{Found, discover};
+use crate::discover::{Found, Unsaved, discover};
 use crate::group::inherit;
 
 /// The migrations under a folder. One that is broken is here too, with its error.
@@ -22,14 +22,18 @@ pub struct Catalog {
 
 impl Catalog {
     /// Reads `folder`. Where copies of a migration differ, one under `config_dir` wins.
-    pub fn load(folder: &Path, config_dir: Option<&Path>) -> Result<Self> {
+    pub fn load(
+        folder: &Path,
+        config_dir: Option<&Path>,
+        unsaved: Option<&Unsaved>,
+    ) -> Result<Self> {
         let existing = |path: &Path| {
             let found = path.canonicalize().ok().filter(|path| path.is_dir());
             found.ok_or_else(|| Error::config(format!("there is no folder {}", path.display())))
         };
         existing(folder)?;
         let preferred = config_dir.map(existing).transpose()?;
-        let Found { migrations, groups, modules, warnings } = discover(folder);
+        let Found { migrations, groups, modules, warnings } = discover(folder, unsaved);
         let chosen = |id: &Text, files| choose(id, files, preferred.as_deref());
         let groups: BTreeMap<_, _> =
             groups.iter().map(|(id, files)| (id, chosen(id, files))).collect();

@@ -30,12 +30,21 @@ pub(crate) struct Found {
     pub warnings: Vec<Error>,
 }
 
-pub(crate) fn discover(folder: &Path) -> Found {
+/// Text that stands in for what a file holds, such as an editor's before it is saved.
+#[derive(Debug, Clone)]
+pub struct Unsaved {
+    /// The file, as [`Definition::paths`](crate::Definition::paths) has it.
+    pub path: PathBuf,
+    /// The text.
+    pub text: String,
+}
+
+pub(crate) fn discover(folder: &Path, unsaved: Option<&Unsaved>) -> Found {
     let mut found = Found::default();
     let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
     for entry in walk.filter_entry(|entry| !is_left_aside(entry, folder)) {
         match entry {
-            Ok(entry) if entry.file_type().is_file() => found.add(entry.path()),
+            Ok(entry) if entry.file_type().is_file() => found.add(entry.path(), unsaved),
             Err(error)
                 if error
                     .io_error()
@@ -67,7 +76,7 @@ fn is_left_aside(entry: &DirEntry, top: &Path) -> bool {
 }
 
 impl Found {
-    fn add(&mut self, path: &Path) {
+    fn add(&mut self, path: &Path, unsaved: Option<&Unsaved>) {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let Some(stem) = name.strip_suffix(".yml") else { return };
         if let (Some(module), Some(folder)) = (stem.strip_suffix(".info"), path.parent()) {
@@ -76,7 +85,8 @@ impl Found {
         }
         let path = path.strip_prefix(".").unwrap_or(path);
         let named = [MIGRATION_PREFIX, GROUP_PREFIX].map(|prefix| stem.strip_prefix(prefix));
-        let bytes = match read(path) {
+        let unsaved = unsaved.filter(|it| it.path == path);
+        let bytes = match unsaved.map_or_else(|| read(path), |it| Ok(it.text.clone().into())) {
             Ok(bytes) => bytes,
             Err(error) => return self.warnings.push(error),
         };

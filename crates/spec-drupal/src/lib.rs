@@ -20,6 +20,7 @@ mod yaml;
 
 pub use catalog::Catalog;
 pub use definition::Definition;
+pub use discover::Unsaved;
 pub use env::expand_variables;
 pub use lower::{CommonOptions, Lowered, SourceHook, WrapSource};
 pub use order::run_order;

@@ -22,7 +22,7 @@ impl Context {
     }
 }
 
-fn show_json(PreviewRow { source, outcome, messages }: PreviewRow) -> Result<()> {
+fn show_json(PreviewRow { source, outcome, messages, .. }: PreviewRow) -> Result<()> {
     let outcome = match outcome {
         RowOutcome::Destination(properties) => ("destination", properties.into()),
         RowOutcome::Skipped(why) => ("skipped", why.into()),
@@ -35,7 +35,7 @@ fn show_json(PreviewRow { source, outcome, messages }: PreviewRow) -> Result<()>
 }
 
 /// The source and the destination, side by side.
-fn show_table(PreviewRow { source, outcome, messages }: PreviewRow) -> Result<()> {
+fn show_table(PreviewRow { source, outcome, messages, .. }: PreviewRow) -> Result<()> {
     let cells =
         |map: Map| map.into_iter().map(|(name, value)| [name.to_string(), value.brief()]).collect();
     let left: Vec<_> = cells(source);
