@@ -93,6 +93,11 @@ struct Comparison {
 }
 
 impl Condition {
+    /// The options of one condition, for a form.
+    pub fn terms() -> Shape {
+        Terms::shape()
+    }
+
     /// Finds its fields. An empty condition is true.
     pub fn compile(&self, fields: &Fields, context: &Context) -> Result<Test> {
         let terms = &self.0;

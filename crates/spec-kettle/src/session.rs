@@ -150,6 +150,16 @@ impl Session {
         self.scope(file, request, false)?.inputs(step)
     }
 
+    /// The variables that a file's steps or entries start with.
+    pub fn variables_of(&self, file: &KettleFile, request: &Request) -> Result<Arc<Variables>> {
+        Ok(self.scope(file, request, false)?.variables)
+    }
+
+    /// See [`Host::path`].
+    pub fn path(&self, name: &str) -> Result<PathBuf> {
+        self.host.path(name)
+    }
+
     /// Opens one of a file's connections for reading.
     pub fn connect(&self, file: &KettleFile, request: &Request, name: &str) -> Result<Link> {
         let (scope, mut pool) =

@@ -50,6 +50,7 @@ macro_rules! options {
                     $crate::options::Described {
                         path: $path,
                         label: const { $label.trim_ascii() },
+                        default: concat!("" $(, $default)?),
                         initial: concat!("" $(, $default)? $(, $initial)?),
                         shape: <$ty as $crate::options::Setting>::shape(),
                     },

@@ -58,6 +58,8 @@ pub struct Described {
     pub path: &'static str,
     /// What to call it.
     pub label: &'static str,
+    /// The text that is taken where a file has none.
+    pub default: &'static str,
     /// The text that a new step starts with.
     pub initial: &'static str,
     /// What it holds.
