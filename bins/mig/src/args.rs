@@ -206,6 +206,13 @@ pub enum Command {
         #[arg(long)]
         all: bool,
     },
+    /// Design, preview, run and watch in a browser
+    #[cfg(feature = "ui")]
+    Ui {
+        /// The port on this machine [default: any that is free]
+        #[arg(long, value_name = "N")]
+        port: Option<u16>,
+    },
 }
 
 impl Command {

@@ -12,6 +12,8 @@ mod args;
 mod commands;
 mod kettle;
 mod listing;
+#[cfg(feature = "ui")]
+mod ui;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -62,6 +64,8 @@ pub fn main(registry: Registry) -> ExitCode {
         }
         Command::Check { names } => context().and_then(|context| context.check(&names, kettle())),
         Command::Init(args) => commands::init(folder, &args, &console, format),
+        #[cfg(feature = "ui")]
+        Command::Ui { port } => ui::serve(folder, settings, registry, port, &console),
         command => context().and_then(|context| context.run(command)),
     };
     console.conclude(result).into()

@@ -36,6 +36,10 @@ impl Context {
             Command::Rollback(args) => return self.rollback(&args),
             Command::Preview(args) => return self.preview(&args),
             Command::Verify { chosen, .. } => return self.verify(&chosen.selection()),
+            #[cfg(feature = "ui")]
+            Command::Ui { .. } => {
+                unreachable!("the page opens the project afresh for each request")
+            }
             Command::Init(_) | Command::Run(_) | Command::Check { .. } => {
                 unreachable!("these need more than a project, or none")
             }

@@ -1,0 +1,92 @@
+//! What a connection or a data file holds.
+
+use mig_core::{Error, Type};
+use mig_kettle::{Field, Kind};
+use mig_sql::{Openers, TableColumn};
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+
+use super::Reply;
+use super::kettle::{Draft, Loaded};
+use crate::{Workspace, shown};
+
+#[derive(Deserialize)]
+pub struct Browsed {
+    #[serde(flatten)]
+    draft: Draft,
+    connection: String,
+    #[serde(default)]
+    schema: String,
+    #[serde(default)]
+    table: String,
+    /// How many of its rows are wanted.
+    #[serde(default)]
+    rows: u8,
+}
+
+#[derive(Deserialize)]
+pub struct DataFile {
+    #[serde(flatten)]
+    draft: Draft,
+    file: String,
+    /// As they follow the path of a file in `dbcopy`.
+    options: String,
+}
+
+pub fn list(workspace: &Workspace, mut asked: Browsed) -> Reply {
+    let Loaded { session, file, request } = asked.draft.load(workspace)?;
+    let tables = session.connect(&file, &request, &asked.connection)?.session().db.list()?.tables;
+    Ok(tables
+        .iter()
+        .map(|it| json!({"schema": it.schema.as_deref().unwrap_or_default(), "name": it.name}))
+        .collect())
+}
+
+pub fn describe(workspace: &Workspace, mut asked: Browsed) -> Reply {
+    let Loaded { session, file, request } = asked.draft.load(workspace)?;
+    let (link, variables) = (
+        session.connect(&file, &request, &asked.connection)?,
+        session.variables_of(&file, &request)?,
+    );
+    let table =
+        link.table(&variables.substitute(&asked.schema), &variables.substitute(&asked.table))?;
+    let select = format!(
+        "SELECT {}\nFROM {}",
+        link.dialect.list(table.names()),
+        link.dialect.table(&table.name)
+    );
+    // SQL Server has no limit without an order.
+    let first =
+        format!("{select} ORDER BY (SELECT NULL) {}", link.dialect.limit(asked.rows.into()));
+    let rows = if asked.rows == 0 { Vec::new() } else { link.session().db.rows(&first, &[])? };
+    let rows: Json = rows.iter().map(|row| row.iter().map(shown::cell).collect::<Json>()).collect();
+    let field = |it: &TableColumn| json!({"name": it.name, "type": it.native.as_ref().map_or_else(|| it.ty.to_string(), |native| native.declaration.clone())});
+    let fields: Json = table.columns.iter().map(field).collect();
+    Ok(json!({"fields": fields, "rows": rows, "select": select}))
+}
+
+/// Dates are left as text, since their masks are not learned.
+pub fn file_fields(workspace: &Workspace, mut asked: DataFile) -> Reply {
+    let Loaded { session, file, request } = asked.draft.load(workspace)?;
+    let path = session.path(&session.variables_of(&file, &request)?.substitute(&asked.file))?;
+    let missing = || Error::config(format!("there is no file {}", path.display()));
+    let path = workspace
+        .folder
+        .path(&workspace.folder.name(&path.canonicalize().map_err(|_| missing())?))?;
+    let (registry, location) =
+        (&workspace.registry, format!("{}?{}", path.display(), asked.options));
+    let opened = registry.service::<Openers>().0.iter().find_map(|open| open(&location, registry));
+    let store = opened
+        .ok_or_else(|| Error::config("fields are found only in .csv, .tsv and .xlsx files"))??;
+    let table = store.describe(&store.only_table().unwrap_or_default())?.ok_or_else(missing)?;
+    let field = |column: &TableColumn| {
+        let kind = match column.ty {
+            Type::Int { unsigned: false, .. } => Kind::Integer,
+            Type::Int { .. } | Type::Decimal(_) => Kind::BigNumber,
+            Type::Float | Type::Float32 => Kind::Number,
+            _ => Kind::String,
+        };
+        Field::new(&column.name, kind)
+    };
+    Ok(shown::fields(&table.columns.iter().map(field).collect::<Vec<_>>()))
+}
