@@ -12,3 +12,4 @@ mod mysql;
 mod products;
 mod scripts;
 mod solr;
+mod ui;

@@ -10,7 +10,9 @@ mod data;
 pub mod kettle;
 mod program;
 pub mod servers;
+mod ui;
 pub mod web;
 
 pub use data::{PRODUCTS_JSON, PRODUCTS_MIGRATION, Product, products, write_products};
 pub use program::{Ran, Sandbox, built};
+pub use ui::Ui;

@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 import { chart, sparkline } from "./lib/chart.js";
 import { count, duration, h, moment, put, rate } from "./lib/dom.js";
-import { runLine, watch } from "./lib/watch.js";
+import { runLine, runTitle, watch } from "./lib/watch.js";
 import { badge, button, empty, loading, table, tool } from "./lib/widgets.js";
 
 /** @returns {View} */
@@ -16,7 +16,7 @@ export function historyView() {
     const line = h("div", { class: "row grow" });
     const stop = button("Stop", "stop", () => call("runs/stop", { started: run.started }));
     const draw = (/** @type {RunSummary} */ run) => {
-      put(line, h("h2", {}, `${run.action} ${run.subject}`), runLine(run));
+      put(line, runTitle(run), runLine(run));
       put(figure, chart(run));
       stop.hidden = run.state !== "running";
       return figure.isConnected;

@@ -1,12 +1,11 @@
 //! `dbcopy` between PostgreSQL and SQL Server.
 
-use mig_driver_postgres::Postgres;
-use mig_sql::{Access, Connection, Driver};
-use mig_testkit::servers::{MARIADB, MONGODB, POSTGRES};
+use mig_sql::Connection;
+use mig_testkit::servers::{MARIADB, MONGODB};
 use mig_testkit::{Ran, Sandbox, built};
 
 use super::driver::{assert_holds, every_type};
-use super::{fresh, shown};
+use super::{fresh, fresh_postgres, shown};
 
 /// An empty database and its URL.
 struct Side {
@@ -17,14 +16,7 @@ struct Side {
 impl Side {
     /// One in PostgreSQL and one in SQL Server.
     fn pair(topic: &str) -> [Self; 2] {
-        let (server, name) = (POSTGRES.url(), format!("mig_mssql_{topic}"));
-        let mut admin = Postgres.connect(&server, Access::Write).unwrap();
-        admin.run_script(&format!("DROP DATABASE IF EXISTS {name}")).unwrap();
-        admin.run_script(&format!("CREATE DATABASE {name}")).unwrap();
-        let mut url = url::Url::parse(&server).unwrap();
-        url.set_path(&name);
-        let postgres = (url.to_string(), Postgres.connect(url.as_str(), Access::Write).unwrap());
-        [postgres, fresh(topic)].map(|(url, db)| Self { url, db })
+        [fresh_postgres(topic), fresh(topic)].map(|(url, db)| Self { url, db })
     }
 
     #[track_caller]

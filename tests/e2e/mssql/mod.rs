@@ -8,8 +8,9 @@ mod import;
 use std::sync::Mutex;
 
 use mig_driver_mssql::SqlServer;
+use mig_driver_postgres::Postgres;
 use mig_sql::{Access, Connection, Driver};
-use mig_testkit::servers::SQL_SERVER;
+use mig_testkit::servers::{POSTGRES, SQL_SERVER};
 
 /// An empty database's URL, and a connection to it.
 pub fn fresh(name: &str) -> (String, Box<dyn Connection>) {
@@ -24,6 +25,17 @@ pub fn fresh(name: &str) -> (String, Box<dyn Connection>) {
     let url = format!("{server}{}database={name}", if server.contains('?') { '&' } else { '?' });
     let db = connect(&url);
     (url, db)
+}
+
+/// As [`fresh`], in PostgreSQL.
+pub fn fresh_postgres(topic: &str) -> (String, Box<dyn Connection>) {
+    let (server, name) = (POSTGRES.url(), format!("mig_mssql_{topic}"));
+    let mut admin = Postgres.connect(&server, Access::Write).unwrap();
+    admin.run_script(&format!("DROP DATABASE IF EXISTS {name}")).unwrap();
+    admin.run_script(&format!("CREATE DATABASE {name}")).unwrap();
+    let mut url = url::Url::parse(&server).unwrap();
+    url.set_path(&name);
+    (url.to_string(), Postgres.connect(url.as_str(), Access::Write).unwrap())
 }
 
 /// Each row as its values' text, parted by `|`.

@@ -8,6 +8,7 @@ mod drupal7;
 mod fidelity;
 mod kettle;
 mod solr;
+mod ui;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -29,6 +30,7 @@ const SUITES: &[Suite] = &[
     ("kettle-cases", kettle::cases),
     ("kettle-corpus", kettle::corpus),
     ("solr-traps", solr::traps),
+    ("ui-round-trips", ui::round_trips),
 ];
 
 #[derive(clap::Args)]

@@ -14,6 +14,8 @@ mod kettle;
 mod lookups;
 mod model;
 mod reruns;
+#[cfg(feature = "ui")]
+mod ui;
 
 use std::ops::Deref;
 

@@ -144,8 +144,13 @@ pub fn reset(workspace: &Workspace, asked: One) -> Reply {
 pub fn messages(workspace: &Workspace, One { id, mut query, .. }: One) -> Reply {
     query.limit = query.limit.clamp(1, MOST_MESSAGES);
     let message = |it: Message| {
-        let (source, destination) = (id_text(&it.source), id_text(&it.destination));
-        json!({"number": it.number, "source": source, "destination": destination, "level": format!("{:?}", it.level), "text": shown::cut(it.text)})
+        json!({
+            "number": it.number,
+            "source": id_text(&it.source),
+            "destination": id_text(&it.destination),
+            "level": format!("{:?}", it.level),
+            "text": shown::cut(it.text),
+        })
     };
     Ok(project(workspace)?.search_messages(&id, &query)?.into_iter().map(message).collect())
 }
@@ -153,8 +158,12 @@ pub fn messages(workspace: &Workspace, One { id, mut query, .. }: One) -> Reply 
 pub fn look_up(workspace: &Workspace, asked: One) -> Reply {
     let rows = project(workspace)?.look_up(&asked.id, &asked.row.unwrap_or_default())?;
     let row = |it: &mig_app::MapRow| {
-        let (source, destination) = (id_text(&it.source), id_text(&it.entry.destination));
-        json!({"source": source, "destination": destination, "status": format!("{:?}", it.entry.status), "preserved": it.entry.preserve})
+        json!({
+            "source": id_text(&it.source),
+            "destination": id_text(&it.entry.destination),
+            "status": format!("{:?}", it.entry.status),
+            "preserved": it.entry.preserve,
+        })
     };
     Ok(rows.iter().map(row).collect())
 }
@@ -164,7 +173,15 @@ pub fn trace(workspace: &Workspace, asked: One) -> Reply {
         .drafted(workspace, false)?
         .trace(&asked.id, asked.row.as_deref(), TRACED_ROWS)
         .map_err(super::Refusal)?;
-    let step = |it: &Traced| json!({"property": it.property, "plugin": it.plugin, "line": it.line, "nested": it.is_nested, "value": shown::literal(&it.value)});
+    let step = |it: &Traced| {
+        json!({
+            "property": it.property,
+            "plugin": it.plugin,
+            "line": it.line,
+            "nested": it.is_nested,
+            "value": shown::literal(&it.value),
+        })
+    };
     let row = |PreviewRow { id, source, outcome, messages, trace }| {
         let steps: Json = trace.iter().map(step).collect();
         let mut row = json!({"id": id, "source": shown::pairs(&source), "messages": messages, "steps": steps});

@@ -1,8 +1,9 @@
 //! What a connection or a data file holds.
 
-use mig_core::{Error, Type};
+use mig_core::{Error, Result, Type};
+use mig_kettle::db::Link;
 use mig_kettle::{Field, Kind};
-use mig_sql::{Openers, TableColumn};
+use mig_sql::{Openers, Table, TableColumn};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
@@ -55,14 +56,30 @@ pub fn describe(workspace: &Workspace, mut asked: Browsed) -> Reply {
         link.dialect.list(table.names()),
         link.dialect.table(&table.name)
     );
-    // SQL Server has no limit without an order.
-    let first =
-        format!("{select} ORDER BY (SELECT NULL) {}", link.dialect.limit(asked.rows.into()));
-    let rows = if asked.rows == 0 { Vec::new() } else { link.session().db.rows(&first, &[])? };
-    let rows: Json = rows.iter().map(|row| row.iter().map(shown::cell).collect::<Json>()).collect();
-    let field = |it: &TableColumn| json!({"name": it.name, "type": it.native.as_ref().map_or_else(|| it.ty.to_string(), |native| native.declaration.clone())});
+    let rows =
+        if asked.rows == 0 { Vec::new() } else { first_rows(&link, &table, asked.rows.into())? };
+    let field = |column: &TableColumn| {
+        let declared = column.native.as_ref().map(|native| native.declaration.clone());
+        json!({"name": column.name, "type": declared.unwrap_or_else(|| column.ty.to_string())})
+    };
     let fields: Json = table.columns.iter().map(field).collect();
     Ok(json!({"fields": fields, "rows": rows, "select": select}))
+}
+
+fn first_rows(link: &Link, table: &Table, most: usize) -> Result<Vec<Json>> {
+    let (columns, name) =
+        (link.dialect.select_list(&table.columns), link.dialect.table(&table.name));
+    let mut rows = Vec::new();
+    let scanned = link.session().db.scan(
+        &format!("SELECT {columns} FROM {name}"),
+        &table.columns,
+        &mut |row| {
+            rows.push(row.iter().map(shown::cell).collect());
+            if rows.len() < most { Ok(()) } else { Err(Error::stopped()) }
+        },
+    );
+    scanned.or_else(|error| if rows.len() == most { Ok(()) } else { Err(error) })?;
+    Ok(rows)
 }
 
 /// Dates are left as text, since their masks are not learned.

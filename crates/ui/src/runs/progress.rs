@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use mig_app::{Outcome, PastRun};
-use mig_core::{Error, Result, Tally};
+use mig_core::{Ending, Error, Result, Tally};
 use mig_engine::{Engine, Event};
 use mig_kettle::{Level, Lines, Notice, Run, State, lock};
 use mig_spec_kettle::FileKind;
@@ -49,6 +49,8 @@ struct Progress {
     plan: Option<(String, Tally, Option<f64>)>,
     /// The rows of the plans and transformations that have ended.
     ended_rows: u64,
+    /// Whether a plan was stopped, which another process can ask for too.
+    was_stopped: bool,
 }
 
 #[derive(Clone)]
@@ -115,6 +117,7 @@ impl Progress {
             Event::Rejected { .. } => self.summary.failed += 1,
             Event::Warning(warning) => self.complain("warning", warning),
             Event::Finished(report) => {
+                self.was_stopped |= report.ending == Ending::Stopped;
                 (self.plan, self.ended_rows) = (None, self.ended_rows + report.tally.total())
             }
         }
@@ -233,7 +236,7 @@ impl Watched {
         let is_clean = result.map_err(|error| progress.complain("error", &error)).unwrap_or(false);
         let state = match is_clean {
             true => "done",
-            false if self.engine.is_cancelled() => "stopped",
+            false if progress.was_stopped || self.engine.is_cancelled() => "stopped",
             false => "failed",
         };
         progress.summary.state = state.into();

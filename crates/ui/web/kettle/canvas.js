@@ -94,7 +94,7 @@ export class Canvas {
       { ...props, "aria-label": `Hop from ${from.name} to ${to.name}` },
       s("path", { class: "reach" }),
       s("path", { class: "line" }),
-      s("text", {}, HOP_LABELS[kind] ?? shortened(named[0]?.label.toLowerCase() ?? "", 18)),
+      s("text", {}, HOP_LABELS[kind] ?? shortened(named[0]?.label.toLowerCase().replace(/^send | to$/g, "") ?? "", 18)),
     );
   }
 

@@ -24,7 +24,7 @@ const group = (...of) => ({ kind: "group", of });
 const FLAG = { kind: "flag", of: ["Y", "N"] };
 const OF_EVERY_STEP = group(
   setting("copies", "Copies", { kind: "number" }, "1"),
-  setting("distribute", "Deal rows out to the hops in turn, and do not copy them to each", FLAG, "Y"),
+  setting("distribute", "Deal rows out to the hops, instead of copying", FLAG, "Y"),
 );
 const OF_EVERY_ENTRY = group(setting("parallel", "Run the next entries side by side", FLAG));
 const PARAMETER = group(

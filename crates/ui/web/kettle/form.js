@@ -9,6 +9,7 @@ import { all, append, ensure, find, isOn, leaves, pathsOf, removeAll, same, setT
 
 const WITHHELD = /__withheld_\d+__/;
 const PRIMARY_TERMS = ["negated", "leftvalue", "function", "rightvalue", "value/text", "value/type", "value/mask"];
+const CONSTANT = { name: "constant", type: "String", length: "-1", precision: "-1" };
 let suggestionLists = 0;
 
 export class Form {
@@ -52,23 +53,13 @@ export class Form {
     if (setting) setText(this.tag, pathsOf(setting).path, text);
   }
 
-  /** Flags are gathered below the settings that they stand among. @param {Tag} tag @param {Shape} shape */
+  /** @param {Tag} tag @param {Shape} shape */
   settings(tag, shape) {
-    const element = h("div", { class: "form" });
-    /** @type {HTMLElement[]} */
-    let flags = [];
-    const flush = () => {
-      if (flags.length) element.append(h("div", { class: "flags full" }, flags));
-      flags = [];
-    };
-    for (const setting of leaves(shape)) {
-      const content = this.setting(tag, setting);
-      if (content?.classList.contains("full")) flush();
-      if (content?.classList.contains("flag")) flags.push(content);
-      else if (content) element.append(content);
-    }
-    flush();
-    return element;
+    return h(
+      "div",
+      { class: "form" },
+      leaves(shape).map((setting) => this.setting(tag, setting)),
+    );
   }
 
   /** @param {Tag} tag @param {Setting} setting @returns {HTMLElement | null} */
@@ -141,7 +132,15 @@ export class Form {
     if (setting.kind === "connection")
       return choice(["", ...all(this.model.top, "connection").map((it) => textAt(it, "name"))], text, write);
     if (setting.kind === "password") return password(text, write);
-    const props = { value: text, placeholder: setting.default, spellcheck: "false", autocomplete: "off" };
+    // A length of -1 or -2 only says that there is none.
+    const isUnset =
+      setting.kind === "number" && setting.default.startsWith("-") && [setting.default, ""].includes(text);
+    const props = {
+      value: isUnset ? "" : text,
+      placeholder: isUnset ? "" : setting.default,
+      spellcheck: "false",
+      autocomplete: "off",
+    };
     const input =
       setting.kind === "code" || text.includes("\n")
         ? h("textarea", { ...props, rows: setting.kind === "code" ? 8 : 2 })
@@ -166,13 +165,15 @@ export class Form {
     const element = h("div", { class: "condition" });
     const term = (/** @type {string} */ path) => {
       const setting = this.model.catalog.condition.of.find((it) => it.path === path);
-      // Kettle goes by these two, and not by whether there is a text.
+      // Kettle reads a constant only if it has all of these.
       const changed = () => {
         if (!path.startsWith("value/")) return;
         setText(tag, "value/isnull", textAt(tag, "value/text") ? "N" : "Y");
-        setText(tag, "value/name", "constant");
+        for (const [name, usual] of Object.entries(CONSTANT))
+          setText(tag, `value/${name}`, textAt(tag, `value/${name}`) || usual);
       };
-      return setting && labelled(setting.label, this.control(tag, setting, changed));
+      const usual = path === "value/type" ? { default: CONSTANT.type } : {};
+      return setting && labelled(setting.label, this.control(tag, { ...setting, ...usual }, changed));
     };
     const add = () => {
       if (!all(tag, "conditions/condition").length) {

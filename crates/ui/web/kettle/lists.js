@@ -5,7 +5,7 @@ import { h, put } from "../lib/dom.js";
 import { button, table, tool } from "../lib/widgets.js";
 import { fillers } from "./fill.js";
 import { initialised } from "./templates.js";
-import { all, append, isOn, itemsOf, leaves, pathsOf, setItems, setText, textAt } from "./tree.js";
+import { all, append, isOn, itemsOf, leaves, pathsOf, setAll, setItems, setText, textAt } from "./tree.js";
 
 const LARGE = ["list", "zipped", "code", "condition"];
 const DATA_LINES = "data/line";
@@ -23,9 +23,33 @@ function dataCells(form, tag, line) {
   return all(tag, "fields/field").map((field, at) => {
     while (all(line, "item").length <= at) append(line, { name: "item" });
     const control = form.control(all(line, "item")[at], leaves({ kind: "text" })[0]);
-    control.ariaLabel = textAt(field, "name");
+    control.ariaLabel = textAt(field, "name") || "Value";
     return control;
   });
+}
+
+/**
+ * Keeps each value of a data grid under its field, as fields are added, moved and removed.
+ * @param {Form} form @param {Tag} tag @param {HTMLElement} grid @param {() => void} draw
+ */
+function followFields(form, tag, grid, draw) {
+  let known = all(tag, "fields/field");
+  const follow = (/** @type {Event} */ event) => {
+    if (event.composedPath().includes(grid.parentElement ?? grid)) return;
+    const fields = all(tag, "fields/field");
+    for (const line of all(tag, DATA_LINES)) {
+      const cells = all(line, "item");
+      setAll(
+        line,
+        "item",
+        fields.map((field) => cells[known.indexOf(field)] ?? { name: "item" }),
+      );
+    }
+    known = fields;
+    draw();
+  };
+  form.element.addEventListener("input", follow);
+  form.element.addEventListener("click", follow);
 }
 
 /** @param {Form} form @param {Tag} tag @param {Setting & { of: Shape }} setting */
@@ -99,11 +123,7 @@ export function listEditor(form, tag, setting) {
   }
 
   const adder = button("Add", "add", () => change([...items, list.make()], items.length, "input, select, textarea"));
-  if (isGrid)
-    form.element.addEventListener(
-      "focusin",
-      (event) => !content.contains(/** @type {Node} */ (event.target)) && draw(),
-    );
+  if (isGrid) followFields(form, tag, content, draw);
   draw();
   const title = h("label", { class: "flag grow" }, toggle, h("strong", {}, setting.label));
   const header = h("div", { class: "row" }, title, tag === form.tag && fillers(form, list), adder);

@@ -29,7 +29,7 @@ const PICTURES = [
   [/^Abort/, "stop"],
   [/^Transformation/, "flow"],
   [/^Filter|validator|^Unique/, "filter"],
-  [/^Table|^Database|^Insert|^Update|bulk/, "database"],
+  [/^Table|^Database|^Insert|^Update|^Delete$|^Synchronize|bulk/, "database"],
   [/Excel|grid/, "table"],
   [/file (in|out)put/, "file"],
   [/log$/, "message"],

@@ -25,6 +25,11 @@ export async function watch(started, log, each) {
   }
 }
 
+const ACTIONS = { run: "Run", import: "Import", rollback: "Rollback" };
+
+/** @param {RunSummary} run */
+export const runTitle = ({ action, subject }) => h("h2", {}, `${ACTIONS[action]} of ${subject}`);
+
 /** A run in one line. @param {RunSummary} run */
 export function runLine({ state, rows, failed, seconds }) {
   const parts = [counted(rows, "row"), failed > 0 && `${count(failed)} failed`, duration(seconds), rate(rows, seconds)];

@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { counted, h, put } from "../lib/dom.js";
 import { confirmed, dialog, toast } from "../lib/overlay.js";
-import { runLine, watch } from "../lib/watch.js";
+import { runLine, runTitle, watch } from "../lib/watch.js";
 import { badge, button, labelled, tool } from "../lib/widgets.js";
 
 /** @param {Status} status @returns {[text: string, tone: string]} */
@@ -83,7 +83,7 @@ export class Runner {
     this.element.hidden = false;
     this.watched = started;
     await watch(started, log, ({ summary, plan }) => {
-      put(line, h("h2", {}, `${summary.action} ${plan?.name ?? summary.subject}`), runLine(summary));
+      put(line, runTitle({ ...summary, subject: plan?.name ?? summary.subject }), runLine(summary));
       if (typeof plan?.share === "number") bar.value = plan.share;
       else bar.removeAttribute("value");
       stop.hidden = bar.hidden = summary.state !== "running";
