@@ -1,7 +1,7 @@
 // Adds every type of step and entry, opens its form, and adds an item to each of its lists.
 
 import assert from "node:assert/strict";
-import { create, page, picture, sees, test } from "./browser.js";
+import { create, page, picture, sees, step, test } from "./browser.js";
 
 /** Runs in the page, since a round trip for each click would take minutes. Returns what went wrong. */
 async function tryEveryForm() {
@@ -24,6 +24,8 @@ async function tryEveryForm() {
 await test(async () => {
   for (const kind of /** @type {const} */ (["transformation", "job"])) {
     await create(kind, kind);
+    // Only the entries that follow Start are checked.
+    if (kind === "job") await step("Start").click();
     assert.deepEqual(await page.evaluate(tryEveryForm), []);
     await page.keyboard.press("Control+s");
     await sees(`Saved ${kind}`);

@@ -59,8 +59,9 @@ pub fn describe(workspace: &Workspace, mut asked: Browsed) -> Reply {
     let rows =
         if asked.rows == 0 { Vec::new() } else { first_rows(&link, &table, asked.rows.into())? };
     let field = |column: &TableColumn| {
-        let declared = column.native.as_ref().map(|native| native.declaration.clone());
-        json!({"name": column.name, "type": declared.unwrap_or_else(|| column.ty.to_string())})
+        let declared =
+            column.native.as_ref().and_then(|it| it.declaration.split(" COLLATE ").next());
+        json!({"name": column.name, "type": declared.map_or_else(|| column.ty.to_string(), Into::into)})
     };
     let fields: Json = table.columns.iter().map(field).collect();
     Ok(json!({"fields": fields, "rows": rows, "select": select}))
