@@ -17,10 +17,10 @@ static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| regex(&format!("(?i)(?:{S
 /// The options that Spoon obfuscates.
 static PASSWORD_TAG: LazyLock<Regex> =
     LazyLock::new(|| regex("(?i)(?:password|connection_string)$"));
-/// What stands where a secret would, but is none: nothing, a flag, or a variable.
+/// What stands where a secret would, but is none: nothing, a flag, SQL's `?`, or a variable.
 static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
     regex(
-        r#"^\s*['"]?(?:Encrypted|[YN]|(?:Bearer )?\$\{[\w.]+\}|%%[\w.]+%%|__withheld_\d+__)?['"]?\s*$"#,
+        r#"^\s*['"]?(?:Encrypted|[YN?]|(?:Bearer )?\$\{[\w.]+\}|%%[\w.]+%%|__withheld_\d+__)?['"]?\s*$"#,
     )
 });
 /// Secrets within any text, each as the second group.

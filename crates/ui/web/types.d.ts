@@ -38,7 +38,8 @@ interface Group {
   kind: "group";
   of: Setting[];
 }
-type Setting = Shape & { path: string; label: string; default: string; initial: string };
+/** `aside` names the group of seldom used settings that it is folded into. */
+type Setting = Shape & { path: string; label: string; default: string; initial: string; aside?: string };
 
 interface StepType {
   id: string;

@@ -1,12 +1,13 @@
 // Draws steps, hops and notes, with the problems and counts of each step.
 
 /** @import { Model } from "./model.js" */
-import { count, counted, put, rate, s, shortened } from "../lib/dom.js";
+import { count, put, rate, roughly, s, shortened } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
+import { arrow, HALF } from "./lines.js";
+import { drawFailed, drawNote, drawState } from "./marks.js";
 import { lookOf } from "./palette.js";
 import { all, textAt } from "./tree.js";
 
-const HALF = 22;
 const GRID = 16;
 /** @type {Partial<Record<HopKind, string>>} */
 const HOP_LABELS = { error: "failed rows", success: "on success", failure: "on failure" };
@@ -14,26 +15,12 @@ const HOP_LABELS = { error: "failed rows", success: "on success", failure: "on f
 /** @param {Point} point */
 export const snapped = ({ x, y }) => ({ x: Math.round(x / GRID) * GRID, y: Math.round(y / GRID) * GRID });
 
-/** A line with an arrowhead, from one step's edge to another's. @param {Point} from @param {Point} to */
-export function arrow(from, to, gap = HALF + 7) {
-  const angle = Math.atan2(to.y - from.y, to.x - from.x);
-  const away = (/** @type {Point} */ point, /** @type {number} */ length, turn = 0) => ({
-    x: point.x + length * Math.cos(angle + turn),
-    y: point.y + length * Math.sin(angle + turn),
-  });
-  const tip = away(to, -gap);
-  const [start, end, left, right] = [away(from, HALF + 5), tip, away(tip, -8, 0.5), away(tip, -8, -0.5)].map(
-    (it) => `${it.x} ${it.y}`,
-  );
-  return `M${start}L${end}M${left}L${end}L${right}`;
-}
-
 export class Canvas {
   /** The keys of steps and hops. @type {Set<string>} */
   selection = new Set();
-  /** @type {Map<string, { step: Step, element: SVGGElement, marks: SVGGElement }>} */
+  /** @type {Map<string, { step: Step, element: SVGGElement, marks: SVGGElement, look: string }>} */
   steps = new Map();
-  /** @type {Map<string, { hop: Hop, element: SVGGElement }>} */
+  /** @type {Map<string, { hop: Hop, element: SVGGElement, look: string }>} */
   hops = new Map();
   /** @type {Problem[]} */
   problems = [];
@@ -45,19 +32,22 @@ export class Canvas {
   constructor(model, onselect) {
     this.model = model;
     this.onselect = onselect;
-    this.drawing = s("g");
+    this.layers = { notes: s("g"), hops: s("g"), steps: s("g") };
+    this.drawing = s("g", {}, Object.values(this.layers));
     this.sketch = s("path", { class: "sketch" });
     this.world = s("g", {}, this.drawing, this.sketch);
     this.element = s("svg", { class: "canvas", tabindex: 0, role: "application", "aria-label": "Canvas" }, this.world);
   }
 
+  /** What looks as it did keeps its element, so that an edit of a large file is quick. */
   draw() {
     const hadFocus = this.drawing.contains(document.activeElement);
     const steps = this.model.steps();
     this.steps = new Map(steps.map((step) => [step.key, this.drawStep(step)]));
-    this.hops = new Map(this.model.hops(steps).map((hop) => [hop.key, { hop, element: this.drawHop(hop) }]));
-    const elements = [...this.hops.values(), ...this.steps.values()].map((it) => it.element);
-    put(this.drawing, all(this.model.top, "notepads/notepad").map(drawNote), elements);
+    this.hops = new Map(this.model.hops(steps).map((hop) => [hop.key, this.drawHop(hop)]));
+    put(this.layers.notes, all(this.model.top, "notepads/notepad").map(drawNote));
+    fill(this.layers.hops, [...this.hops.values()]);
+    fill(this.layers.steps, [...this.steps.values()]);
     this.place(new Set(this.steps.keys()));
     this.mark();
     this.select([...this.selection]);
@@ -66,6 +56,8 @@ export class Canvas {
 
   /** @param {Step} step */
   drawStep(step) {
+    const [known, look] = [this.steps.get(step.key), `${step.name}\n${textAt(step.tag, "type")}`];
+    if (known?.look === look) return { ...known, step };
     const { picture, hue } = lookOf(step.type);
     const marks = s("g");
     const element = s(
@@ -79,38 +71,34 @@ export class Canvas {
       s("circle", { class: "port", cx: HALF + 2, r: 6 }, s("title", {}, "Drag to draw a hop")),
       marks,
     );
-    return { step, element, marks };
+    return { step, element, marks, look };
   }
 
   /** @param {Hop} hop */
-  drawHop({ key, from, to, kind, enabled }) {
+  drawHop(hop) {
+    const { key, from, to, kind, enabled } = hop;
     const named = [
       ...this.model.references("step", to.name, [from]),
       ...this.model.references("step", from.name, [to]),
     ];
-    const props = { class: `hop ${kind} ${enabled ? "" : "off"}`, tabindex: 0, role: "button", "data-key": key };
-    return s(
-      "g",
-      { ...props, "aria-label": `Hop from ${from.name} to ${to.name}` },
-      s("path", { class: "reach" }),
-      s("path", { class: "line" }),
-      s("text", {}, HOP_LABELS[kind] ?? shortened(named[0]?.label.toLowerCase().replace(/^send | to$/g, "") ?? "", 18)),
-    );
+    const label = HOP_LABELS[kind] ?? shortened(named[0]?.label.toLowerCase().replace(/^send | to$/g, "") ?? "", 18);
+    const props = { class: `hop ${kind} ${enabled ? "" : "off"}`, "aria-label": `Hop from ${from.name} to ${to.name}` };
+    const [known, look] = [this.hops.get(key), JSON.stringify([props, label])];
+    if (known?.look === look) return { ...known, hop };
+    const parts = [s("path", { class: "reach" }), s("path", { class: "line" }), s("text", {}, label)];
+    return { hop, look, element: s("g", { ...props, tabindex: 0, role: "button", "data-key": key }, parts) };
   }
 
   /** Puts these steps, and their hops, where they now are. @param {Set<string>} keys */
   place(keys) {
-    for (const { step, element } of this.steps.values()) {
-      if (keys.has(step.key)) element.setAttribute("transform", `translate(${step.x} ${step.y})`);
-    }
+    const steps = [...this.steps.values()].map((it) => it.step);
+    for (const { step, element } of this.steps.values()) change(element, "transform", `translate(${step.x} ${step.y})`);
     for (const { hop, element } of this.hops.values()) {
-      const { from, to } = hop;
-      if (!keys.has(from.key) && !keys.has(to.key)) continue;
-      for (const path of element.querySelectorAll("path")) path.setAttribute("d", arrow(from, to));
-      element.lastElementChild?.setAttribute(
-        "transform",
-        `translate(${(from.x + to.x) / 2} ${(from.y + to.y) / 2 - 6})`,
-      );
+      if (!keys.has(hop.from.key) && !keys.has(hop.to.key)) continue;
+      const [{ path, middle }, [reach, line, label]] = [arrow(hop.from, hop.to, steps), element.children];
+      change(reach, "d", path);
+      change(line, "d", path);
+      change(label, "transform", `translate(${middle.x} ${middle.y - 6})`);
     }
   }
 
@@ -128,7 +116,7 @@ export class Canvas {
       const [part, failed] = [parts.get(step.name), rejects.get(step.name)];
       const problem = this.problems.find((it) => it.message.startsWith(`${step.name}: `));
       const state = problem?.level === "error" ? "error" : (part?.state ?? problem?.level);
-      const counts = part && !this.model.isJob ? `${counted(part.rows, "row")} · ${rate(part.rows, part.seconds)}` : "";
+      const counts = part && !this.model.isJob ? `${roughly(part.rows, "row")} · ${rate(part.rows, part.seconds)}` : "";
       const summary = JSON.stringify([state, problem?.message, counts, failed]);
       if (marks.dataset.shown === summary) continue;
       marks.dataset.shown = summary;
@@ -199,37 +187,18 @@ export class Canvas {
   }
 }
 
-/** @param {string} state @param {string} title */
-function drawState(state, title) {
-  const picture = state === "done" ? "check" : state === "stopped" ? "minus" : state === "running" ? "play" : null;
-  const content = picture ? icon(picture, { x: -5.5, y: -5.5, width: 11, height: 11 }) : s("text", { y: 4 }, "!");
-  return s(
-    "g",
-    { class: `state ${state}`, transform: `translate(${HALF - 2} ${2 - HALF})` },
-    s("title", {}, title),
-    s("circle", { r: 8 }),
-    content,
-  );
+/** Setting an attribute to what it is would still cost a layout. @param {Element} element @param {string} name @param {string} value */
+function change(element, name, value) {
+  if (element.getAttribute(name) !== value) element.setAttribute(name, value);
 }
 
-/** @param {string} text */
-function drawFailed(text) {
-  const width = text.length * 6.2 + 14;
-  const pill = s("rect", { x: -width / 2, y: -HALF - 28, width, height: 18, rx: 9 });
-  return s(
-    "g",
-    { class: "rejected" },
-    s("title", {}, "Show the failed rows"),
-    pill,
-    s("text", { y: -HALF - 15 }, text),
-  );
-}
-
-/** @param {Tag} tag */
-function drawNote(tag) {
-  const [x, y] = ["xloc", "yloc"].map((path) => Number(textAt(tag, path)) || 0);
-  const lines = textAt(tag, "note")
-    .split(/\r?\n/)
-    .map((line) => s("tspan", { x, dy: 13 }, line || " "));
-  return s("text", { class: "note", y: y - GRID }, lines);
+/** Makes these a layer's children, and leaves alone those that are in their place. @param {Element} layer @param {{ element: Element }[]} items */
+function fill(layer, items) {
+  const wanted = new Set(items.map((it) => it.element));
+  for (const child of [...layer.children]) if (!wanted.has(child)) child.remove();
+  let next = layer.firstElementChild;
+  for (const element of wanted) {
+    if (element === next) next = next.nextElementSibling;
+    else layer.insertBefore(element, next);
+  }
 }

@@ -245,8 +245,8 @@ export class Designer {
       this.buttons.run.hidden = id !== 0;
       this.buttons.stop.hidden = id === 0;
     };
+    const order = new Map(this.model.namesInFlow().map((name, at) => [name, at]));
     const update = (/** @type {Progress} */ progress) => {
-      const order = new Map([...canvas.steps.values()].map(({ step }) => [step.name, step.x]));
       progress.parts.sort(([a], [b]) => (order.get(a.split("/")[0]) ?? 0) - (order.get(b.split("/")[0]) ?? 0));
       canvas.progress = progress;
       canvas.mark();

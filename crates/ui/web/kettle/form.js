@@ -55,11 +55,19 @@ export class Form {
 
   /** @param {Tag} tag @param {Shape} shape */
   settings(tag, shape) {
-    return h(
-      "div",
-      { class: "form" },
-      leaves(shape).map((setting) => this.setting(tag, setting)),
-    );
+    const grid = (/** @type {Setting[]} */ settings) =>
+      h(
+        "div",
+        { class: "form" },
+        settings.map((it) => this.setting(tag, it)),
+      );
+    const inside = (/** @type {string | undefined} */ aside) => leaves(shape).filter((it) => it.aside === aside);
+    const element = grid(inside(undefined));
+    for (const aside of new Set(leaves(shape).flatMap((it) => it.aside ?? []))) {
+      const open = inside(aside).some((it) => textAt(tag, pathsOf(it).path));
+      element.append(h("details", { class: "full", open }, h("summary", {}, aside), grid(inside(aside))));
+    }
+    return element;
   }
 
   /** @param {Tag} tag @param {Setting} setting @returns {HTMLElement | null} */
@@ -72,6 +80,7 @@ export class Form {
     const control = this.control(tag, setting);
     const element = labelled(setting.label, control);
     if (setting.kind === "code") element.classList.add("full");
+    if (setting.kind === "text" && /^(File|Folder|URL)( name)?$/.test(setting.label)) element.classList.add("double");
     if (!flag) return element;
     control.disabled = !isOn(textAt(tag, flag));
     const toggle = this.toggle(tag, setting, (on) => {
@@ -220,10 +229,12 @@ function choice(words, text, write) {
 /** The page has only a mark for a stored password, and keeps it until another is typed. @param {string} text @param {(text: string) => unknown} write */
 function password(text, write) {
   const isStored = WITHHELD.test(text);
-  const value = isStored ? "stored" : text.trim() === "Encrypted" ? "" : text;
-  const input = h("input", { type: value.startsWith("${") ? "text" : "password", value, autocomplete: "new-password" });
-  // Any edit replaces it whole.
-  if (isStored) input.addEventListener("beforeinput", () => input.select(), { once: true });
-  input.addEventListener("input", () => write(input.value));
+  const value = isStored || text.trim() === "Encrypted" ? "" : text;
+  const [type, placeholder] = [value.startsWith("${") ? "text" : "password", isStored && "Stored; type to replace"];
+  const input = h("input", { type, value, placeholder, autocomplete: "new-password" });
+  input.addEventListener("input", () => {
+    input.placeholder = "";
+    write(input.value);
+  });
   return input;
 }

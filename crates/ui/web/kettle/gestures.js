@@ -1,7 +1,8 @@
 // What the mouse and the keyboard do on the canvas.
 
 /** @import { Designer } from "./designer.js" */
-import { arrow, snapped } from "./canvas.js";
+import { snapped } from "./canvas.js";
+import { arrow } from "./lines.js";
 import { DRAGGED } from "./palette.js";
 
 /** @type {Record<string, Point>} */
@@ -54,7 +55,7 @@ function drawHop(designer, from) {
   const { canvas } = designer;
   designer.startHop(from);
   drag(
-    (event) => canvas.sketch.setAttribute("d", arrow(from, canvas.pointOf(event), 0)),
+    (event) => canvas.sketch.setAttribute("d", arrow(from, canvas.pointOf(event), [], 0).path),
     (event) => designer.endHop(canvas.steps.get(keyAt(event))?.step),
   );
 }

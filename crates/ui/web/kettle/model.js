@@ -107,6 +107,16 @@ export class Model {
       : "main";
   }
 
+  /** The names of the steps, each after the one that first leads to it. */
+  namesInFlow() {
+    const [steps, hops] = [this.steps(), this.hops()];
+    const names = new Set(
+      steps.filter((step) => !hops.some((hop) => hop.to.key === step.key)).map((step) => step.name),
+    );
+    for (const name of names) for (const hop of hops) if (hop.from.name === name) names.add(hop.to.name);
+    return [...names];
+  }
+
   /** What a step does with the rows that fail. @param {Step} step */
   errorsOf(step) {
     return all(this.top, ERROR_HOPS).find((it) => same(textAt(it, "source_step"), step.name));

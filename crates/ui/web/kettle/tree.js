@@ -88,14 +88,25 @@ export function pathsOf({ path }) {
  */
 export function leaves(shape, label = "") {
   if (shape.kind !== "group") return [{ default: "", initial: "", ...shape, path: "", label }];
+  const known = dissolved.get(shape) ?? dissolve(shape);
+  dissolved.set(shape, known);
+  return known;
+}
+
+/** @type {WeakMap<Group, Setting[]>} */
+const dissolved = new WeakMap();
+
+/** @param {Group} shape @returns {Setting[]} */
+function dissolve(shape) {
   return shape.of.flatMap((setting) => {
     if (setting.kind !== "group") return [setting];
     const outer = pathsOf(setting);
     const under = (/** @type {string} */ path) => [outer.path, path].filter(Boolean).join("/");
+    const isAside = setting.of.length >= 4 && setting.of.every((it) => it.label.startsWith("Field for"));
     return leaves(setting).map((leaf) => {
       const inner = pathsOf(leaf);
       const flag = inner.flag ? under(inner.flag) : outer.flag;
-      return { ...leaf, path: `${flag && `${flag}?`}${under(inner.path)}` };
+      return { ...leaf, ...(isAside && { aside: setting.label }), path: `${flag && `${flag}?`}${under(inner.path)}` };
     });
   });
 }

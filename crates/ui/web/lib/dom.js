@@ -52,10 +52,13 @@ const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignif
 export const count = (number) => (number === null ? "–" : whole.format(number));
 /** @param {number} number @param {string} noun */
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+/** As `counted`, in little room. @param {number} number @param {string} noun */
+export const roughly = (number, noun) =>
+  number < 100_000 ? counted(number, noun) : `${compact.format(number)} ${noun}s`;
 /** @param {number} rows @param {number} seconds */
 export const rate = (rows, seconds) => `${compact.format(seconds > 0 ? rows / seconds : 0)}/s`;
 /** @param {number} time */
-export const moment = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+export const moment = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
 /** @param {number} seconds */
 export function duration(seconds) {

@@ -3,7 +3,8 @@
 import { count, s, shortened } from "../lib/dom.js";
 import { standing } from "./actions.js";
 
-const [WIDTH, HEIGHT, COLUMN, ROW] = [184, 48, 248, 64];
+const [WIDTH, HEIGHT, COLUMN, ROW] = [184, 48, 248, 72];
+const GAP = COLUMN - WIDTH;
 
 /** @param {string} id */
 export const addressOf = (id) => `#${encodeURIComponent(`migration/${id}`)}`;
@@ -22,7 +23,7 @@ function layOut(statuses) {
   return {
     places,
     width: (filled.length - 1) * COLUMN + WIDTH + 4,
-    height: (Math.max(...filled) - 1) * ROW + HEIGHT + 4,
+    height: Math.max(...filled) * ROW,
   };
 }
 
@@ -35,10 +36,13 @@ function edge(from, to, kind) {
     to.x * COLUMN - 3,
     to.y * ROW + HEIGHT / 2,
   ];
-  return s("path", {
-    class: `edge ${kind}`,
-    d: `M${x1} ${y1}C${x1 + 36} ${y1} ${x2 - 36} ${y2} ${x2} ${y2}m-6 -4l6 4-6 4`,
-  });
+  const curve = (/** @type {number} */ x, /** @type {number} */ y, /** @type {number} */ end) =>
+    `C${x + 32} ${y} ${x + 29} ${end} ${x + GAP - 3} ${end}`;
+  // An edge that skips a column runs between the rows, so that it never seems to end on the way.
+  const lane = y1 + ROW / 2;
+  const way =
+    to.x - from.x > 1 ? `${curve(x1, y1, lane)}H${x2 - GAP + 3}${curve(x2 - GAP + 3, lane, y2)}` : curve(x1, y1, y2);
+  return s("path", { class: `edge ${kind}`, d: `M${x1} ${y1}${way}m-6 -4l6 4-6 4` });
 }
 
 /** @param {Status[]} statuses */

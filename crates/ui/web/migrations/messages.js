@@ -32,13 +32,13 @@ export function messagesPanel(id, follow) {
     refresh,
   );
   level.ariaLabel = "Level";
-  const earlier = button("Previous", null, () => load(starts.slice(0, -1)));
-  const later = button("Next", null, () => load([...starts, next]));
+  const earlier = button("Previous", null, () => turn(starts.slice(0, -1)));
+  const later = button("Next", null, () => turn([...starts, next]));
+  const turn = (/** @type {number[]} */ pages) => content.ariaBusy || load(pages);
 
   /** @param {number[]} pages */
   function load(pages) {
     starts = pages;
-    earlier.disabled = later.disabled = true;
     return loading(content, async () => {
       const query = {
         search: search.value.trim(),
