@@ -104,10 +104,17 @@ pub(crate) fn decode(wire: Wire, bytes: &[u8], out: &mut Value) -> Result<()> {
 }
 
 fn array(item: Wire, mut fields: Fields<'_>) -> Result<Value> {
-    let count = fields.int()?.min(MOST_DIMENSIONS);
+    let count @ 0..=MOST_DIMENSIONS = fields.int()? else { return Err(malformed()) };
     let _flags_and_type: [u8; 8] = fields.array()?;
     let dimensions: Vec<_> =
         (0..count).map(|_| Ok((fields.int()?, fields.int()?))).collect::<Result<_>>()?;
+    // An empty array has no dimensions. So every item takes bytes, which bounds the work.
+    if dimensions
+        .iter()
+        .any(|&(length, first)| length < 1 || first.checked_add(length - 1).is_none())
+    {
+        return Err(malformed());
+    }
     let list =
         if count == 0 { Value::List(Vec::new()) } else { fields.items(item, &dimensions)? };
     if dimensions.iter().all(|(_, first)| *first == 1) {

@@ -168,6 +168,20 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
+        fn any_bytes_are_decoded_or_refused(
+            words in prop::collection::vec(prop_oneof![-1..3, -1..3, Just(i32::MAX), Just(i32::MIN), any::<i32>()], 0..12),
+        ) {
+            let bytes: Vec<_> = words.iter().copied().flat_map(i32::to_be_bytes).collect();
+            for (_, _, scalar, array) in KNOWN {
+                for (oid, length) in [(scalar, 4), (scalar, 8), (scalar, 16), (array, 48)] {
+                    let (bytes, mut value) = (&bytes[..length.min(bytes.len())], Value::Null);
+                    let decoded = decode(Wire::of_oid(oid), bytes, &mut value);
+                    prop_assert!(decoded.is_err() || !value.is_null());
+                }
+            }
+        }
+
+        #[test]
         fn values_survive_the_binary_form(
             digits in "-?[0-9]{1,30}(\\.[0-9]{1,30})?(e-?[0-9])?|-?[0-9]{1,9}(\\.[0-9]{1,12})?",
             days in -730_119..2_921_940_i64,
