@@ -1,7 +1,10 @@
 //! Whatever they are given, functions, patterns and dates answer or fail, and never panic.
 
 use mig_core::Value;
-use mig_php::{DateConversion, Function, Matching, Replacer, Timezone, array, transliterate};
+use mig_php::{
+    DateConversion, Function, Matching, Replacer, Timezone, array, serialize, transliterate,
+    unserialize,
+};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -13,6 +16,7 @@ const PATTERN_WORDS: &str =
     r"a é . * + ? ( ) (?= (?<= [ ] [: :] ^ $ | \ \K \b \Q \E \C \1 {2} (*UTF)";
 const TEXT_WORDS: &str =
     r#"a B é 中 ß 1 0 -1 % %5$s %*d %.9e < > <? & &# ; / // : @ . , " ' \ trim"#;
+const SERIALIZED_WORDS: &str = r#"0 1 -1 4294967296 18446744073709551615 : ; " { } a:9:{ a:1:{i:0; s:2:" d:1e999; N; R:1; O:1:"A":0:{} é"#;
 const ZONES: [&str; 4] = ["UTC", "America/New_York", "Pacific/Apia", "-03:30"];
 
 fn made_of(words: &'static str) -> impl Strategy<Value = String> {
@@ -42,6 +46,23 @@ fn zone() -> impl Strategy<Value = Timezone> {
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn damaged_serialized_text_is_read_or_refused(
+        value in value(),
+        edits in vec((any::<usize>(), select(SERIALIZED_WORDS.split(' ').collect::<Vec<_>>())), 1..4),
+    ) {
+        for start in 0..40 {
+            let mut bytes = serialize(&value);
+            for (at, word) in &edits {
+                let at = at.wrapping_add(start) % bytes.len();
+                bytes.splice(at..=at, word.bytes());
+            }
+            if let Ok(read) = unserialize(&bytes) {
+                prop_assert!(unserialize(&serialize(&read)).is_ok());
+            }
+        }
+    }
 
     #[test]
     fn a_function_fails_only_its_row(arguments in vec(value(), 6), zone in zone()) {

@@ -8,6 +8,7 @@ mod drupal7;
 mod entities;
 mod files;
 mod guarantees;
+mod hostile;
 mod init;
 mod jsonapi;
 mod kettle;
