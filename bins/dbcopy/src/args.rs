@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand, ValueEnum};
 use mig_copy::{Options, Tables, TypeOverride};
 use mig_core::{Error, Result};
+use mig_engine::{MOST_SHARDS, Shard};
 
 const LOCATIONS: &str = "\
 Locations:
@@ -25,12 +26,31 @@ pub struct Args {
     pub pair: Pair,
     #[command(flatten)]
     pub copy: CopyFlags,
+    /// Copy one shard of a plan, counting from 0
+    #[arg(long, value_name = "I/N", conflicts_with = "preview")]
+    pub shard: Option<Shard>,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Compare both sides by content, and print the keys and columns that differ
-    Verify(Pair),
+    Verify(Box<Pair>),
+    /// Set the target up, and divide a copy into shards that any machine can run with --shard
+    Plan(Box<Sharded>),
+    /// Check that every shard is done, and do the closing work
+    Finish(Box<Sharded>),
+}
+
+#[derive(clap::Args)]
+pub struct Sharded {
+    #[command(flatten)]
+    pub pair: Pair,
+    #[command(flatten)]
+    pub copy: CopyFlags,
+    /// How many shards
+    #[arg(long, value_name = "N", conflicts_with = "preview")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(MOST_SHARDS)))]
+    pub shards: u32,
 }
 
 /// What a copy and a comparison share: which rows, and how they correspond.

@@ -10,6 +10,7 @@ use clap::Parser;
 use mig_cli::{Console, Exit};
 use mig_copy::Copier;
 use mig_core::{Error, ErrorKind, Result};
+use mig_engine::Stage;
 use mig_sql::Access;
 
 use crate::args::{Args, Command, Pair};
@@ -19,11 +20,17 @@ use crate::report::Report;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let Args { command, pair, copy } = Args::parse();
+    let Args { command, pair, copy, shard } = Args::parse();
     let console = Console::default();
     let result = match &command {
         Some(Command::Verify(pair)) => verify(pair, console.clone()),
-        None => run(&pair, &copy, console.clone()),
+        Some(Command::Plan(it)) => {
+            run(&it.pair, &it.copy, Some(Stage::Plan(it.shards)), console.clone())
+        }
+        Some(Command::Finish(it)) => {
+            run(&it.pair, &it.copy, Some(Stage::Finish(it.shards)), console.clone())
+        }
+        None => run(&pair, &copy, shard.map(Stage::Shard), console.clone()),
     };
     console.conclude(result).into()
 }
@@ -51,16 +58,21 @@ fn copier(
 
 fn verify(pair: &Pair, mut console: Console) -> Result<Exit> {
     let summary = copier(pair, pair.options()?, Access::Read, &mut console)?.verify()?;
-    Report { console, json: pair.json, upserts: false }.summary(&summary)
+    Report { console, json: pair.json, upserts: false, stage: None }.summary(&summary)
 }
 
-fn run(pair: &Pair, copy: &args::CopyFlags, mut console: Console) -> Result<Exit> {
-    let options = copy.options(pair)?;
+fn run(
+    pair: &Pair,
+    copy: &args::CopyFlags,
+    stage: Option<Stage>,
+    mut console: Console,
+) -> Result<Exit> {
+    let options = mig_copy::Options { stage, ..copy.options(pair)? };
     refuse_overwriting(pair, &options)?;
     let upserts = options.mode == mig_sql::Mode::Upsert;
     let access = if copy.preview.is_some() { Access::Read } else { Access::Write };
     let copier = copier(pair, options, access, &mut console)?;
-    let report = Report { console, json: pair.json, upserts };
+    let report = Report { console, json: pair.json, upserts, stage };
     match copy.preview {
         Some(rows) => {
             copier.preview(rows, |preview| report.preview(&preview)).map(|()| Exit::Success)

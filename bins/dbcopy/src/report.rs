@@ -3,13 +3,14 @@
 use mig_cli::{Console, Exit, Severity, count, print, print_json, print_table, printable};
 use mig_copy::{Copied, Preview, Summary, Verified};
 use mig_core::{Ending, Error, ErrorKind, Map, Result, Tally, Value};
-use mig_engine::{Difference, Mismatch};
+use mig_engine::{Difference, Mismatch, Stage};
 use serde_json::json;
 
 pub struct Report {
     pub console: Console,
     pub json: bool,
     pub upserts: bool,
+    pub stage: Option<Stage>,
 }
 
 impl Report {
@@ -21,6 +22,9 @@ impl Report {
         }
         let Tally { created, updated, unchanged, failed, .. } = tally;
         let mut line = match self.upserts {
+            _ if let (Some(Stage::Plan(shards)), None) = (self.stage, error) => {
+                format!("planned {}", count(shards.into(), "shard"))
+            }
             true => format!("{created} inserted, {updated} updated, {unchanged} unchanged"),
             false => format!("{} copied", count(created + updated + unchanged, "row")),
         };

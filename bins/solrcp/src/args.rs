@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, ValueEnum};
 use mig_driver_solr::{Access, Changes, Selection};
+use mig_engine::{MOST_SHARDS, Shard, Stage};
 use mig_solr_copy::{Options, STATE_FOLDER, Via};
 
 /// Copies a live Solr collection without losing a document or a field.
@@ -17,6 +18,9 @@ pub struct Args {
     pub sides: Option<Sides>,
     #[command(flatten)]
     pub how: How,
+    /// Copy one shard of a plan, counting from 0
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
     #[command(flatten)]
     pub common: Common,
     #[command(flatten)]
@@ -29,6 +33,10 @@ pub struct Args {
 pub enum Command {
     /// Compare the content of two sides, and name the missing, extra and differing documents
     Verify(Sides),
+    /// Divide a copy into shards, which machines that share the state folder run with --shard
+    Plan(Sharded),
+    /// Check that every shard is done, and commit
+    Finish(Sharded),
     /// Delete the documents of a collection, which takes the target's credentials
     Purge {
         /// The collection
@@ -40,6 +48,18 @@ pub enum Command {
         #[arg(long, short)]
         yes: bool,
     },
+}
+
+#[derive(clap::Args)]
+pub struct Sharded {
+    /// How many shards
+    #[arg(long, value_name = "N")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(MOST_SHARDS)))]
+    pub shards: u32,
+    #[command(flatten)]
+    pub sides: Sides,
+    #[command(flatten)]
+    pub how: How,
 }
 
 #[derive(clap::Args)]
@@ -179,7 +199,7 @@ impl Common {
         }
     }
 
-    pub fn options(&self, sides: Sides, how: How) -> Options {
+    pub fn options(&self, sides: Sides, how: How, stage: Option<Stage>) -> Options {
         let Sides { query, fq, exclude, rename, max_rate, .. } = sides;
         let How { create, follow, delete_missing, rejects, state, .. } = how;
         Options {
@@ -201,6 +221,7 @@ impl Common {
             rejects,
             max_rate,
             state,
+            stage,
         }
     }
 }

@@ -8,7 +8,7 @@ use clap::Parser;
 use mig_cli::{Console, Exit, count, print, print_json};
 use mig_core::{Error, Result};
 use mig_driver_solr::Location;
-use mig_engine::Mismatch;
+use mig_engine::{Mismatch, Stage};
 use mig_solr_copy::{Copy, Outcome, Place, Purge, Verdict};
 use serde_json::json;
 
@@ -26,21 +26,28 @@ fn main() -> std::process::ExitCode {
 }
 
 fn run(
-    Args { command, sides, how, common, source, target }: Args,
+    Args { command, sides, how, shard, common, source, target }: Args,
     console: &Console,
 ) -> Result<Exit> {
-    let (sides, only_verify) = match command {
+    let only_verify = matches!(command, Some(Command::Verify(_)));
+    let (sides, how, stage) = match command {
         Some(Command::Purge { url, query, yes }) => {
             let location = Location::parse(&url, target.access(&common))?;
             let counted = Purge::count(&location, common.selection(Vec::from_iter(query)))?;
             return purge(counted, &location, yes, common.json);
         }
-        Some(Command::Verify(sides)) => (sides, true),
-        None => (sides.ok_or_else(|| Error::config("give a source and a target"))?, false),
+        Some(Command::Verify(sides)) => (sides, how, None),
+        Some(Command::Plan(it)) => (it.sides, it.how, Some(Stage::Plan(it.shards))),
+        Some(Command::Finish(it)) => (it.sides, it.how, Some(Stage::Finish(it.shards))),
+        None => {
+            let sides = sides.ok_or_else(|| Error::config("give a source and a target"))?;
+            (sides, how, shard.map(Stage::Shard))
+        }
     };
     let source = Place::parse(&sides.source, source.access(&common))?;
     let target = Place::parse(&sides.target, target.access(&common))?;
-    let (then_verify, is_following, options) = (how.verify, how.follow, common.options(sides, how));
+    let then_verify = how.verify && !matches!(stage, Some(Stage::Shard(_)));
+    let (is_following, options) = (how.follow, common.options(sides, how, stage));
     let engine =
         options.max_rate.into_iter().fold(console.engine(), mig_engine::Engine::with_max_rate);
     let mut copy = Copy { source, target, options, engine, say: &|line| console.note(line) };
@@ -49,6 +56,13 @@ fn run(
     }
     let started = Instant::now();
     let outcome = copy.run()?;
+    if let Some(Stage::Plan(shards)) = stage {
+        return match common.json {
+            true => print_json(&json!({"shards": shards})),
+            false => print(format!("Planned {}.", count(shards.into(), "shard"))),
+        }
+        .map(|()| Exit::Success);
+    }
     report(&outcome, started.elapsed().as_secs_f64(), common.json)?;
     let copied = Exit::of(outcome.complete && outcome.rejected == 0);
     if !(then_verify && outcome.complete) {

@@ -31,6 +31,7 @@ mod prepare;
 mod preview;
 mod run;
 mod shape;
+mod shards;
 mod since;
 mod table;
 mod verify;

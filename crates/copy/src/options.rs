@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use mig_engine::Stage;
 use mig_sql::Mode;
 
 /// Which rows to copy.
@@ -74,11 +75,32 @@ pub struct Options {
     pub rejects: Option<PathBuf>,
     /// How many tables or key ranges to copy side by side. By default it follows the cores.
     pub jobs: Option<usize>,
+    /// This process's part, if several share the copy.
+    pub stage: Option<Stage>,
 }
 
 impl Options {
     pub(crate) fn is_all(&self) -> bool {
         matches!(self.tables, Tables::All)
+    }
+
+    /// Whether this process sets the target up.
+    pub(crate) fn opens(&self) -> bool {
+        matches!(self.stage, None | Some(Stage::Plan(_)))
+    }
+
+    /// Whether it does the closing work.
+    pub(crate) fn closes(&self) -> bool {
+        matches!(self.stage, None | Some(Stage::Finish(_)))
+    }
+
+    /// Where it lists rejected rows.
+    pub(crate) fn rejects_file(&self) -> Option<PathBuf> {
+        match self.stage {
+            None => self.rejects.clone(),
+            Some(Stage::Shard(shard)) => self.rejects.as_ref().map(|path| shard.own_file(path)),
+            Some(_) => None,
+        }
     }
 
     /// With `truncate` and `replace`, committing would trade good rows for none.

@@ -17,6 +17,7 @@ use mig_sql::{Endpoint, Loader, Scan};
 use serde::{Deserialize, Serialize};
 
 use crate::prepare::{Position, Prepare};
+use crate::shards::Planned;
 
 /// Commits start this often, and grow rarer up to the longest pause.
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
@@ -37,15 +38,22 @@ pub(crate) struct State {
     pub done: bool,
     /// In the first part, the last key of each part but the last.
     pub bounds: Vec<i64>,
+    /// If this is a plan, those parts are its shards.
+    pub planned: Option<Planned>,
 }
 
 impl State {
+    pub(crate) fn parse(saved: &str) -> Result<Self> {
+        serde_json::from_str(saved)
+            .map_err(|error| Error::fatal(format!("the checkpoint is damaged: {error}")))
+    }
+
     pub(crate) fn tally(&self) -> Tally {
         let Self { created, updated, unchanged, skipped, failed, .. } = *self;
         Tally { created, updated, unchanged, skipped, failed, deleted: 0 }
     }
 
-    fn count(&mut self, tally: Tally) {
+    pub(crate) fn count(&mut self, tally: Tally) {
         self.created += tally.created;
         self.updated += tally.updated;
         self.unchanged += tally.unchanged;
@@ -76,7 +84,7 @@ pub(crate) struct Pass {
     /// Whether the error that ended the pass was transient.
     pub may_retry: bool,
     pub stream: Stream,
-    rules: Arc<Rules>,
+    pub rules: Arc<Rules>,
     opened: Option<Instant>,
     pause: Duration,
 }
@@ -88,9 +96,7 @@ impl Pass {
         shape: u64,
         rules: Arc<Rules>,
     ) -> Result<Self> {
-        let saved = loader.saved().map(serde_json::from_str::<State>).transpose();
-        let saved =
-            saved.map_err(|error| Error::fatal(format!("the checkpoint is damaged: {error}")))?;
+        let saved = loader.saved().map(State::parse).transpose()?;
         let has_committed = saved.is_some();
         let state = saved.unwrap_or(State { shape, ..State::default() });
         let (committed, stream) = (state.clone(), Stream { table: rules.table.clone(), part });
@@ -146,7 +152,7 @@ impl Pass {
         Ok(written)
     }
 
-    fn check_rejects(&self) -> Result<()> {
+    pub(crate) fn check_rejects(&self) -> Result<()> {
         let (failed, limit) = (self.state.failed, self.rules.reject_limit);
         if failed <= limit {
             return Ok(());

@@ -200,7 +200,9 @@ impl Copier {
             filter: options.filter.clone(),
             ..Scan::default()
         };
-        let fingerprint = self.fingerprint(&from.name, &table.name, &format!("{:?}", options.mode));
+        let sharded = if options.stage.is_some() { " in shards" } else { "" };
+        let purpose = format!("{:?}{sharded}", options.mode);
+        let fingerprint = self.fingerprint(&from.name, &table.name, &purpose);
         let name = self
             .target
             .only_table()

@@ -11,6 +11,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::plan::Task;
 use crate::shape::is_dated;
+use crate::shards::Sieve;
 use crate::since::Since;
 
 const CHANGED: &str = "the source has changed since the copy was interrupted";
@@ -119,6 +120,7 @@ pub(crate) struct Prepare {
     /// Where an earlier run stopped, until the rows up to there have been read again.
     pub skipping: Option<Position>,
     pub since: Option<Since>,
+    pub sieve: Option<Sieve>,
     pub expected_rows: Option<u64>,
     /// Gets the position at the end of each batch that is sent on.
     pub positions: Sender<Position>,
@@ -172,6 +174,10 @@ impl Transform for Prepare {
         }
         if let Some(since) = &self.since {
             batch = since.sift(batch);
+        }
+        if let Some(sieve) = &self.sieve {
+            let mut bytes = Vec::new();
+            batch = batch.filter(|_, values| sieve.keeps(values, &mut bytes));
         }
         if batch.is_empty() {
             return Ok(());

@@ -21,18 +21,21 @@ impl Copier {
     pub fn run(&self, each: &(dyn Fn(&Copied) + Sync)) -> Result<Summary> {
         let options = &self.options;
         // After a wrong guess the copy starts over, which these modes cannot do.
-        let may_guess =
-            !matches!(options.mode, Mode::Append | Mode::Upsert) && options.since.is_none();
+        let may_guess = !matches!(options.mode, Mode::Append | Mode::Upsert)
+            && options.since.is_none()
+            && options.stage.is_none();
         let Plan { mut tasks, others } = self.plan(may_guess)?;
         self.refuse_early(&tasks)?;
+        options.stage.into_iter().try_for_each(|stage| self.check_stage(stage, &tasks))?;
         let is_wanted = |name: &str| tasks.iter().any(|task| task.name == name);
         let rejects = options
-            .rejects
-            .as_ref()
-            .map(|path| Rejects::open(path, is_wanted).map(Arc::new))
+            .rejects_file()
+            .map(|path| Rejects::open(&path, is_wanted).map(Arc::new))
             .transpose()?;
-        self.run_script("--before", &options.before)?;
-        if tasks.len() > 1 {
+        if options.opens() {
+            self.run_script("--before", &options.before)?;
+        }
+        if options.opens() && tasks.len() > 1 {
             tasks.iter().try_for_each(|task| self.target.check(&task.load))?;
         }
         let settings = self.arrange(&mut tasks, rejects.as_ref())?;
@@ -47,16 +50,14 @@ impl Copier {
             Summary { tables: copied.iter().flatten().cloned().collect(), ..Summary::default() };
         let is_whole =
             copied.iter().all(|it| it.as_ref().is_some_and(|it| it.ending == Ending::Complete));
-        let closed = if is_whole { self.close(&tasks, others, &mut summary) } else { Ok(()) };
-        let closed = closed.and(self.target.tidy());
+        let closes = is_whole && options.closes();
+        let closed = if closes { self.close(&tasks, others, &mut summary) } else { Ok(()) };
         self.end_snapshot(tasks.len());
-        let closed = closed.and_then(|()| {
-            if is_whole && summary.is_clean() {
-                self.run_script("--after", &options.after)
-            } else {
-                Ok(())
-            }
-        });
+        let closed =
+            closed.and_then(|()| if closes { self.conclude(&tasks, &summary) } else { Ok(()) });
+        if let Err(error) = self.target.tidy() {
+            self.warn(format!("an empty table of checkpoints may be left: {error}"));
+        }
         summary.problems.extend(closed.err().filter(|error| error.kind() != ErrorKind::Stopped));
         summary.stopped = self.engine.is_cancelled();
         Ok(summary)
@@ -158,7 +159,9 @@ impl Copier {
                 ROWS_PER_PART,
             ),
         };
-        let may_split = options.mode != Mode::Truncate && options.max_rejects.is_none();
+        let may_split = options.mode != Mode::Truncate
+            && options.max_rejects.is_none()
+            && options.stage.is_none();
         for setting in settings.iter_mut().filter(|_| may_split) {
             let rows = setting.expected_rows.filter(|rows| *rows > total / 2).unwrap_or(0);
             setting.parts = most_parts.min((rows / least_rows) as usize).max(1);
@@ -208,9 +211,7 @@ impl Copier {
             job.add(parents, move || {
                 let copied = outcome.insert(self.copy_table(task, &settings[index]));
                 let is_alone = settings.len() == 1;
-                if copied.ending == Ending::Complete
-                    && !matches!(task.load.mode, Mode::Create | Mode::Append)
-                {
+                if copied.ending == Ending::Complete && !self.forgets_last() {
                     // Another run should do this table afresh.
                     copied.error =
                         self.target.forget(std::slice::from_ref(&task.load.table.name)).err();
@@ -252,10 +253,6 @@ impl Copier {
                 .extend(phrases.map(|phrase| format!("`{}`: {phrase}", task.from.name)));
         }
         summary.left_behind.extend(others);
-        if matches!(options.mode, Mode::Create | Mode::Append) {
-            self.target
-                .forget(&Vec::from_iter(tasks.iter().map(|task| task.load.table.name.clone())))?;
-        }
         if options.verify {
             let keeps_others = match options.mode {
                 Mode::Upsert => !options.delete_missing || options.filter.is_some(),
@@ -264,6 +261,31 @@ impl Copier {
             self.verify_tables(tasks, keeps_others, summary);
         }
         Ok(())
+    }
+
+    /// Whether checkpoints stay to the very end, as doing a table afresh would be wrong.
+    fn forgets_last(&self) -> bool {
+        matches!(self.options.mode, Mode::Create | Mode::Append) || self.options.stage.is_some()
+    }
+
+    /// Runs `--after`, and removes the checkpoints. From then on, the same command is a new copy.
+    fn conclude(&self, tasks: &[Task], summary: &Summary) -> Result<()> {
+        let options = &self.options;
+        if self.engine.is_cancelled() || (options.verify && summary.verified.len() < tasks.len()) {
+            return Ok(());
+        } else if summary.is_clean() {
+            self.run_script("--after", &options.after)?;
+        }
+        if !self.forgets_last() {
+            return Ok(());
+        }
+        let names = Vec::from_iter(tasks.iter().map(|task| task.load.table.name.clone()));
+        // The second try has a new connection, and learns whether the first got through.
+        self.target.forget(&names).or_else(|_| self.target.forget(&names)).map_err(|error| {
+            error
+                .context("every row has arrived, but the checkpoint may be left")
+                .with_hint("if it is gone, the same command would copy the rows again")
+        })
     }
 
     fn verify_tables(&self, tasks: &[Task], keeps_others: bool, summary: &mut Summary) {

@@ -5,12 +5,13 @@ use std::time::{Duration, Instant};
 
 use mig_core::{Ending, Error, ErrorKind, Job, Result, Tally};
 use mig_engine::Rejects;
-use mig_sql::{Closing, KeyRange, Loader, Mode, Scan, is_outgrown};
+use mig_sql::{Closing, KeyRange, Load, Loader, Mode, Scan, is_outgrown};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::pass::{self, Pass, Rules, Scanned, lock};
 use crate::plan::Task;
 use crate::prepare::{Fitter, Position, Prepare, Tracking, is_changed_source};
+use crate::shards::Sieve;
 use crate::since::Since;
 use crate::{Copied, Copier};
 
@@ -28,7 +29,7 @@ pub(crate) struct Setting {
 }
 
 /// Why a load must be opened again.
-enum Setback {
+pub(crate) enum Setback {
     Transient(Error),
     /// The columns must be learned from all rows; if true, the rows so far must go.
     WrongGuess(bool),
@@ -47,11 +48,16 @@ impl From<Error> for Setback {
     }
 }
 
-struct TableCopy<'a> {
-    copier: &'a Copier,
+pub(crate) struct TableCopy<'a> {
+    pub copier: &'a Copier,
     setting: &'a Setting,
-    task: &'a mut Task,
+    pub task: &'a mut Task,
     outcome: Copied,
+}
+
+/// The keys of a part: after the first, and through the second.
+pub(crate) fn range_of(bounds: &[i64], part: usize) -> (Option<i64>, Option<i64>) {
+    (part.checked_sub(1).map(|before| bounds[before]), bounds.get(part).copied())
 }
 
 impl Copier {
@@ -77,7 +83,10 @@ impl TableCopy<'_> {
     fn persist(&mut self) -> Result<()> {
         let mut retries = 0;
         loop {
-            let setback = self.attempt(retries < RETRIES);
+            let setback = match self.copier.options.stage {
+                Some(stage) => self.attempt_stage(stage),
+                None => self.attempt(retries < RETRIES),
+            };
             let (name, restarted) = (&self.task.name, std::mem::take(&mut self.task.load.restart));
             match setback {
                 Ok(()) => return Ok(()),
@@ -109,13 +118,33 @@ impl TableCopy<'_> {
             // Going on from a checkpoint would miss what has changed behind it.
             load.fingerprint.clear();
         }
-        let loader = self.copier.target.load(&load)?;
+        let (loader, mut passes) = (self.open_loader(&load)?, Vec::new());
+        let result =
+            self.open_passes(loader, &mut passes).and_then(|()| self.run_passes(&passes, &since));
+        let (passes, result) = Self::reclaim(passes, result);
+        self.close(passes, result, may_retry)?;
+        match since {
+            Some(since) if self.outcome.tally.failed == 0 && self.outcome.resumed == 0 => {
+                since.store(self.copier)?
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub(crate) fn open_loader(&mut self, load: &Load) -> Result<Box<dyn Loader>> {
+        let loader = self.copier.target.load(load)?;
         let keeps_no_definition = self.copier.target.dialect().is_none();
         self.outcome.is_new =
             loader.is_new() || (keeps_no_definition && self.copier.options.is_all());
-        let mut passes = Vec::new();
-        let result =
-            self.open_passes(loader, &mut passes).and_then(|()| self.run_passes(&passes, &since));
+        Ok(loader)
+    }
+
+    /// Takes the passes back once they have run, and learns from them whether to try again.
+    pub(crate) fn reclaim(
+        passes: Vec<Arc<Mutex<Pass>>>,
+        result: Result<(), Setback>,
+    ) -> (Vec<Pass>, Result<(), Setback>) {
         let passes: Vec<_> = passes
             .into_iter()
             .filter_map(Arc::into_inner)
@@ -127,27 +156,21 @@ impl TableCopy<'_> {
             }
             other => other,
         };
-        self.close(passes, result, may_retry)?;
-        match since {
-            Some(since) if self.outcome.tally.failed == 0 && self.outcome.resumed == 0 => {
-                since.store(self.copier)?
-            }
-            _ => {}
-        }
-        Ok(())
+        (passes, result)
     }
 
     /// The column by which the source is read in order, if it has one.
-    fn range_key(&self) -> Option<usize> {
+    pub(crate) fn range_key(&self) -> Option<usize> {
         let key = self.copier.source.range_key(&self.task.from)?;
         self.task.scan.table.names().position(|name| name == key)
     }
 
-    fn open_passes(
-        &mut self,
+    /// Adds the pass of a load's first loader, unless its checkpoint is of other columns.
+    pub(crate) fn open_first(
+        &self,
         loader: Box<dyn Loader>,
         passes: &mut Vec<Arc<Mutex<Pass>>>,
-    ) -> Result<(), Setback> {
+    ) -> Result<Arc<Mutex<Pass>>, Setback> {
         let (task, options) = (&*self.task, &self.copier.options);
         let rules = Arc::new(Rules {
             table: task.name.clone(),
@@ -159,18 +182,28 @@ impl TableCopy<'_> {
         });
         let columns: Vec<_> = task.scan.table.columns.iter().map(|it| (&it.name, &it.ty)).collect();
         let shape = xxh3_64(format!("{columns:?} {:?}", self.range_key()).as_bytes());
-        let first = Arc::new(Mutex::new(Pass::new(loader, 0, shape, rules.clone())?));
+        let first = Arc::new(Mutex::new(Pass::new(loader, 0, shape, rules)?));
         passes.push(first.clone());
-        let mut first = lock(&first);
-        if first.state.shape != shape {
+        if lock(&first).state.shape != shape {
             return Err(if task.scan.guessed {
                 Setback::WrongGuess(false)
             } else {
                 Setback::ChangedSource
             });
         }
-        let resumes = first.has_committed;
-        let bounds = if resumes { first.state.bounds.clone() } else { self.split()? };
+        Ok(first)
+    }
+
+    fn open_passes(
+        &mut self,
+        loader: Box<dyn Loader>,
+        passes: &mut Vec<Arc<Mutex<Pass>>>,
+    ) -> Result<(), Setback> {
+        let first = self.open_first(loader, passes)?;
+        let mut first = lock(&first);
+        let (resumes, shape, rules) = (first.has_committed, first.state.shape, first.rules.clone());
+        let bounds =
+            if resumes { first.state.bounds.clone() } else { self.split(self.setting.parts)? };
         for part in 1..=bounds.len() as u32 {
             match first.loader.part(part)? {
                 Some(loader) => {
@@ -189,8 +222,8 @@ impl TableCopy<'_> {
     }
 
     /// The last key of each part but the last.
-    fn split(&self) -> Result<Vec<i64>> {
-        let (table, parts) = (&self.task.scan.table, self.setting.parts as i128);
+    pub(crate) fn split(&self, parts: usize) -> Result<Vec<i64>> {
+        let (table, parts) = (&self.task.scan.table, parts as i128);
         let Some(key) = self.range_key().filter(|_| parts > 1) else { return Ok(Vec::new()) };
         let bounds = self.copier.source.key_bounds(&table.name, &table.columns[key].name)?;
         let Some((low, high)) = bounds else { return Ok(Vec::new()) };
@@ -199,7 +232,7 @@ impl TableCopy<'_> {
     }
 
     /// Says what is resumed, and brings the rejects file into line with the checkpoints.
-    fn take_stock(&mut self, passes: &[Arc<Mutex<Pass>>], resumes: bool) -> Result<()> {
+    pub(crate) fn take_stock(&mut self, passes: &[Arc<Mutex<Pass>>], resumes: bool) -> Result<()> {
         let (name, mut rows) = (&self.task.name, 0);
         for pass in passes.iter().map(|pass| lock(pass)) {
             rows += pass.state.position.rows;
@@ -231,15 +264,14 @@ impl TableCopy<'_> {
         let errors = Mutex::new(Vec::new());
         let mut job = Job { parallel: self.setting.readers, ..Job::sequential() };
         for (part, pass) in passes.iter().enumerate().filter(|(_, pass)| !lock(pass).state.done) {
-            let range =
-                (part.checked_sub(1).map(|before| bounds[before]), bounds.get(part).copied());
-            let name = match passes.len() {
+            let (range, parts) = (range_of(&bounds, part), passes.len() as u64);
+            let name = match parts {
                 1 => self.task.name.clone(),
-                parts => format!("{} ({}/{parts})", self.task.name, part + 1),
+                _ => format!("{} ({}/{parts})", self.task.name, part + 1),
             };
             let errors = &errors;
             job.add(Vec::new(), move || {
-                let ran = self.run_pass(name, pass, range, since.clone(), passes.len() as u64);
+                let ran = self.run_pass(name, pass, range, since.clone(), None, parts);
                 ran.map_err(|error| errors.lock().map(|mut all| all.push(error))).is_ok()
             });
         }
@@ -251,12 +283,13 @@ impl TableCopy<'_> {
         Err(worst.unwrap_or_else(Error::stopped).into())
     }
 
-    fn run_pass(
+    pub(crate) fn run_pass(
         &self,
         name: String,
         pass: &Arc<Mutex<Pass>>,
         (after, through): (Option<i64>, Option<i64>),
         since: Option<Since>,
+        sieve: Option<Sieve>,
         parts: u64,
     ) -> Result<()> {
         let (task, locked) = (&*self.task, lock(pass));
@@ -288,6 +321,7 @@ impl TableCopy<'_> {
             position,
             skipping,
             since,
+            sieve,
             expected_rows,
             positions,
             schema,
@@ -321,6 +355,16 @@ impl TableCopy<'_> {
             Err(_) if is_kept => Closing::Suspend,
             Err(_) => Closing::Discard,
         };
+        self.finish(passes, result, closing)
+    }
+
+    /// Closes the loaders, and counts what they have committed.
+    pub(crate) fn finish(
+        &mut self,
+        passes: Vec<Pass>,
+        result: Result<(), Setback>,
+        closing: Closing,
+    ) -> Result<(), Setback> {
         let (mut closed, tally) = (Ok(()), &mut self.outcome.tally);
         *tally = Tally::default();
         for pass in passes.into_iter().rev() {

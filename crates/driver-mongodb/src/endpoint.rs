@@ -15,7 +15,7 @@ use crate::loader::MongoLoader;
 use crate::reader::{DocumentReader, each_document, query_command};
 use crate::server::{self, call};
 use crate::survey::Survey;
-use crate::target::{ASIDE, Target};
+use crate::target::{ASIDE, Checkpoint, Target};
 use crate::{ENGINE, encode, index};
 
 const MARKS: &str = "mig_mark";
@@ -203,6 +203,11 @@ impl Endpoint for Mongo {
     fn load(&self, load: &Load) -> Result<Box<dyn Loader>> {
         self.surveys().remove(&Surveyed::Collection(load.table.name.clone()));
         Ok(Box::new(MongoLoader::open(self.db()?, settle(load)?)?))
+    }
+
+    fn saved(&self, load: &Load) -> Result<Option<String>> {
+        let name = lease::name(&load.table.name.name, load.shard.as_ref());
+        Ok(Checkpoint::of(lease::peek(self.db()?, &name)?, &load.job()).and_then(|it| it.state))
     }
 
     fn forget(&self, tables: &[TableName]) -> Result<()> {

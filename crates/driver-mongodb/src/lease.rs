@@ -7,6 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use mig_core::{Error, Result};
+use mig_sql::Portion;
 use mongodb::bson::oid::ObjectId;
 use mongodb::bson::{Bson, Document, doc};
 use mongodb::options::ReturnDocument;
@@ -124,8 +125,21 @@ pub(crate) fn is_known(db: &Database, table: &str) -> Result<bool> {
     Ok(call(db.collection::<Document>(LOADS).find_one(doc! { "_id": table }))?.is_some())
 }
 
-/// Removes a table's checkpoint, unless a run holds it.
+/// What the lease of a table, or of one of its shards, is called. No collection's name has a `$`.
+pub(crate) fn name(table: &str, shard: Option<&Portion>) -> String {
+    shard.map_or_else(|| table.into(), |shard| format!("{table}${}", shard.index))
+}
+
+/// The checkpoint under a name, or null, read without taking its lease.
+pub(crate) fn peek(db: &Database, name: &str) -> Result<Bson> {
+    let found = call(db.collection::<Document>(LOADS).find_one(doc! { "_id": name }))?;
+    Ok(found.and_then(|mut it| it.remove("checkpoint")).unwrap_or(Bson::Null))
+}
+
+/// Removes a table's checkpoint, unless a run holds it, and those of its shards.
 pub(crate) fn forget(db: &Database, table: &str) -> Result<()> {
+    let shards = doc! { "_id": { "$gt": format!("{table}$"), "$lt": format!("{table}%") } };
+    call(db.collection::<Document>(LOADS).delete_many(shards))?;
     remove(&db.collection(LOADS), doc! { "_id": table, "$expr": is_expired() }).map(drop)
 }
 

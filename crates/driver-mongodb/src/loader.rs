@@ -9,7 +9,7 @@ use mongodb::bson::{self, Bson, doc};
 
 use crate::collection::Collection;
 use crate::index;
-use crate::lease::Lease;
+use crate::lease::{self, Lease};
 use crate::server::{call, malformed};
 use crate::shape::{Ids, Shape, after, positions};
 use crate::target::{Checkpoint, Target};
@@ -34,13 +34,10 @@ impl MongoLoader {
             Shape::new(&load.table, Ids::Columns(positions(&load.table, &target.id_columns())?))?;
         let key =
             if load.mode == Mode::Upsert { positions(&load.table, &load.key)? } else { Vec::new() };
-        let (lease, stored) = Lease::take(db, target.name())?;
+        let (lease, stored) = Lease::take(db, &lease::name(target.name(), load.shard.as_ref()))?;
         let existing = Collection::find(db, target.name())?;
         target.check(existing.as_ref())?;
-        let stored = bson::deserialize_from_bson::<Checkpoint>(stored).ok();
-        let resumed = match stored
-            .filter(|it| !it.fingerprint.is_empty() && it.fingerprint == load.fingerprint)
-        {
+        let resumed = match Checkpoint::of(stored, &load.job()) {
             Some(checkpoint) => target.holder_of(&checkpoint)?.map(|name| (name, checkpoint)),
             None => None,
         };
@@ -76,7 +73,7 @@ impl MongoLoader {
 
     /// Whether every document of the collection is this load's.
     fn owns_all(&self) -> bool {
-        self.load.mode == Mode::Create || self.load.mode.is_atomic()
+        (self.load.mode == Mode::Create || self.load.mode.is_atomic()) && self.load.shard.is_none()
     }
 
     fn save(&self) -> Result<()> {

@@ -4,14 +4,14 @@ use mig_core::{Error, Result, Text};
 use mig_sql::{Index, Load, Mode};
 use mongodb::Database;
 use mongodb::bson::oid::ObjectId;
-use mongodb::bson::{Bson, Document, doc};
+use mongodb::bson::{self, Bson, Document, doc};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::collection::Collection;
-use crate::index;
 use crate::reader::is_path_safe;
 use crate::server::call;
+use crate::{index, lease};
 
 /// How the collections that are loaded aside are named.
 pub(crate) const ASIDE: &str = "mig_new_";
@@ -29,6 +29,14 @@ pub(crate) struct Checkpoint {
     /// How many documents were added up to the last commit.
     pub rows: i64,
     pub state: Option<String>,
+}
+
+impl Checkpoint {
+    /// What a lease has stored, if it is of this job.
+    pub(crate) fn of(stored: Bson, job: &str) -> Option<Self> {
+        let stored = bson::deserialize_from_bson::<Self>(stored).ok();
+        stored.filter(|it| !job.is_empty() && it.fingerprint == job)
+    }
 }
 
 pub(crate) struct Target<'a> {
@@ -115,6 +123,9 @@ impl Target<'_> {
 
     /// Starts from the beginning, and returns the collection to write.
     pub(crate) fn start(&self, existing: Option<Collection>) -> Result<(String, Checkpoint)> {
+        if self.load.shard.is_some() {
+            return self.join();
+        }
         let (mode, name) = (self.load.mode, self.name());
         let sample = self.sample()?;
         if Collection::find(self.db, &self.aside())?.is_some() {
@@ -135,6 +146,16 @@ impl Target<'_> {
             state: None,
         };
         Ok((written, checkpoint))
+    }
+
+    /// Starts a shard, in the collection that its plan has made ready.
+    fn join(&self) -> Result<(String, Checkpoint)> {
+        let gone = || Error::config(format!("`{}` was dropped after the plan", self.name()));
+        let plan = Checkpoint::of(lease::peek(self.db, self.name())?, &self.load.fingerprint);
+        let plan = plan.ok_or_else(gone)?;
+        let written = self.holder_of(&plan)?.ok_or_else(gone)?;
+        let (fingerprint, counted) = (self.load.job(), plan.counted.map(|_| [first_id(); 2]));
+        Ok((written, Checkpoint { fingerprint, counted, state: None, ..plan }))
     }
 
     /// What is carried over from the old collection is there from the start, so that a row that

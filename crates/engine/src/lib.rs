@@ -20,6 +20,7 @@ mod pace;
 mod parts;
 mod rejects;
 mod run;
+mod shard;
 mod sorter;
 mod write;
 
@@ -29,6 +30,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub use compare::{Comparison, Difference, Mismatch, Side, key_text};
 pub use event::{Event, Report};
 pub use rejects::{Rejects, Stream};
+pub use shard::{MOST_SHARDS, Shard, Stage};
 pub use sorter::Sorter;
 
 /// Runs plans and jobs, and tells an observer how they are going. Clones share both the observer

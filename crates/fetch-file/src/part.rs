@@ -66,7 +66,19 @@ struct Sidecar<P> {
     position: P,
 }
 
+impl<P: DeserializeOwned> Sidecar<P> {
+    fn read(path: &Path, job: &str) -> Option<Self> {
+        let saved: Self = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
+        ((saved.version, saved.job.as_str()) == (SIDECAR_VERSION, job)).then_some(saved)
+    }
+}
+
 impl PartFile {
+    /// The position at the last checkpoint of `job`, read without the lock.
+    pub fn peek<P: DeserializeOwned>(path: &Path, job: &str) -> Option<P> {
+        Sidecar::read(&path.with_added_extension("part.json"), job).map(|saved| saved.position)
+    }
+
     /// Takes the right to write `path`, or refuses at once. Nothing is changed yet.
     pub fn lock(path: &Path) -> Result<Self> {
         let refuse = |cause: &dyn Display| cannot_write(path, cause).with_kind(ErrorKind::Config);
@@ -100,13 +112,9 @@ impl PartFile {
     /// part no longer matches it, this starts over.
     pub fn resume<P: DeserializeOwned>(&mut self, job: &str) -> Result<Option<P>> {
         self.member = None;
-        let saved =
-            fs::read(&self.sidecar).ok().and_then(|json| serde_json::from_slice(&json).ok());
-        let is_sound = |saved: &Sidecar<P>| {
-            (saved.version, saved.job.as_str()) == (SIDECAR_VERSION, job)
-                && self.tail_crc(saved.length).is_ok_and(|crc| crc == saved.tail_crc)
-        };
-        let Some(saved) = saved.filter(is_sound) else {
+        let is_sound =
+            |saved: &Sidecar<P>| self.tail_crc(saved.length).is_ok_and(|crc| crc == saved.tail_crc);
+        let Some(saved) = Sidecar::read(&self.sidecar, job).filter(is_sound) else {
             return self.start_over().map(|()| None);
         };
         self.cut(saved.length).map_err(|error| self.failed(error))?;

@@ -26,12 +26,20 @@ pub(crate) enum State {
     Segments(i64),
     Documents(Position),
     Following(Vec<Range>),
+    /// A shard is done.
+    Sent {
+        copied: u64,
+        rejected: u64,
+    },
 }
 
 impl Copy<'_> {
     /// Copies. A `Config` error means that no document was written.
     pub fn run(&self) -> Result<Outcome> {
         let options = &self.options;
+        if options.stage.is_some() {
+            self.check_sharding()?;
+        }
         let needs_two = options.create || options.follow || options.via == Some(Via::Segments);
         match (&self.source, &self.target) {
             (Place::File(_), Place::File(_)) => {
@@ -107,7 +115,9 @@ impl Copy<'_> {
         let mut held = target.collection.indexes()?;
         checks::apart(&input, &target.collection, &held)?;
         checks::fits(&input, &target, &self.options.changes)?;
-        if self.options.follow {
+        if let Some(stage) = self.options.stage {
+            return self.run_stage(stage, &input, &Arc::new(target));
+        } else if self.options.follow {
             self.check_following(&input, &target)?;
         }
         let mut checkpoint = Checkpoint::lock(self)?;
@@ -161,6 +171,24 @@ impl Copy<'_> {
         checkpoint: &mut Checkpoint,
         state: Option<State>,
     ) -> Result<Outcome> {
+        let outcome = self.deliver(input, target, checkpoint, state, Position::default())?;
+        if !outcome.complete {
+            return Ok(outcome);
+        }
+        let held = target.committed_count()?;
+        checkpoint.clear()?;
+        confirm(input, target, held, outcome)
+    }
+
+    /// Sends the documents from the checkpoint on, or else from `start`.
+    pub(crate) fn deliver(
+        &self,
+        input: &Input,
+        target: &Arc<Target>,
+        checkpoint: &mut Checkpoint,
+        state: Option<State>,
+        start: Position,
+    ) -> Result<Outcome> {
         let position = match state {
             Some(State::Documents(position)) if target.committed_count()? >= position.copied => {
                 position
@@ -169,27 +197,15 @@ impl Copy<'_> {
                 (self.say)(
                     "Starting over: the target no longer holds what the interrupted copy wrote.",
                 );
-                Position::default()
+                start
             }
-            None => Position::default(),
+            None => start,
         };
         checkpoint.save(&State::Documents(position.clone()))?;
         let lanes = self.lanes(input, target);
         let write = |plan: &mut Plan, source| lanes.add_to(plan, source);
         let save = |position: &Position| checkpoint.save(&State::Documents(position.clone()));
-        let outcome = self.send(input, position, READERS_FOR_SOLR, write, save)?;
-        if !outcome.complete {
-            return Ok(outcome);
-        }
-        let held = target.committed_count()?;
-        checkpoint.clear()?;
-        let keys_are_unique = !matches!(input, Input::File(file) if !file.is_dump);
-        if keys_are_unique && held < outcome.copied {
-            let (place, copied) = (target.location(), outcome.copied);
-            return Err(Error::fatal(format!("{place} took {copied} documents but holds only {held}"))
-                .with_hint("keys come twice, or an update processor drops documents; `solrcp verify` names them"));
-        }
-        Ok(outcome)
+        self.send(input, position, READERS_FOR_SOLR, write, save)
     }
 
     /// Runs a plan for each wave, and saves the position between two.
@@ -251,11 +267,27 @@ impl Copy<'_> {
     }
 }
 
+/// Checks a finished copy against the number of documents that the target now holds.
+pub(crate) fn confirm(
+    input: &Input,
+    target: &Target,
+    held: u64,
+    outcome: Outcome,
+) -> Result<Outcome> {
+    let keys_are_unique = !matches!(input, Input::File(file) if !file.is_dump);
+    if keys_are_unique && held < outcome.copied {
+        let (place, copied) = (target.location(), outcome.copied);
+        return Err(Error::fatal(format!("{place} took {copied} documents but holds only {held}"))
+                .with_hint("keys come twice, or an update processor drops documents; `solrcp verify` names them"));
+    }
+    Ok(outcome)
+}
+
 fn cpus() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-fn finished(copied: u64, rejected: u64) -> Outcome {
+pub(crate) fn finished(copied: u64, rejected: u64) -> Outcome {
     Outcome { via: Via::Documents, copied, deleted: 0, rejected, complete: true, was_empty: false }
 }
 

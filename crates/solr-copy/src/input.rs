@@ -99,7 +99,8 @@ impl Input {
                 Supply::File(Arc::new(records.into()))
             }
         };
-        Ok(Waves { name: name.to_string(), supply, step, slices, readers, total: self.documents() })
+        let total = self.documents().div_ceil(options.stage.map_or(1, |it| it.shards().into()));
+        Ok(Waves { name: name.to_string(), supply, step, slices, readers, total })
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use mig_core::{Error, Result};
-use mig_engine::{Engine, Event, Rejects, Stream};
+use mig_engine::{Engine, Event, Rejects, Stage, Stream};
 use mig_fetch_file::PartFile;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -59,6 +59,15 @@ impl Drop for Folder {
 
 impl Checkpoint {
     pub fn lock(copy: &Copy<'_>) -> Result<Self> {
+        Self::named(copy, "checkpoint", copy.job())
+    }
+
+    /// What another process last saved under a name.
+    pub fn peek<S: DeserializeOwned>(copy: &Copy<'_>, name: &str, job: &str) -> Option<S> {
+        PartFile::peek(&copy.options.state.join(copy.digest()).join(name), job)
+    }
+
+    pub fn named(copy: &Copy<'_>, name: &str, job: String) -> Result<Self> {
         let folder = Folder(copy.options.state.join(copy.digest()));
         std::fs::create_dir_all(&folder.0).map_err(|error| {
             Error::config(format!(
@@ -67,7 +76,7 @@ impl Checkpoint {
             ))
             .with_hint("name another folder with --state")
         })?;
-        Ok(Self { file: PartFile::lock(&folder.0.join("checkpoint"))?, job: copy.job(), folder })
+        Ok(Self { file: PartFile::lock(&folder.0.join(name))?, job, folder })
     }
 
     pub fn load<S: DeserializeOwned>(&mut self) -> Result<Option<S>> {
@@ -99,6 +108,10 @@ impl Rejected {
     pub fn open(copy: &Copy<'_>, earlier: u64) -> Result<Self> {
         let stream = Stream { table: copy.target.to_string(), part: 0 };
         let open = |path: &PathBuf| {
+            let path = match copy.options.stage {
+                Some(Stage::Shard(shard)) => &shard.own_file(path),
+                _ => path,
+            };
             let rejects = Rejects::open(path, |table| table == stream.table)?;
             rejects.keep(&stream, earlier, true).map(|_| (rejects, stream.clone()))
         };

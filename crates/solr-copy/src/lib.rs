@@ -21,6 +21,7 @@ mod input;
 mod journal;
 mod purge;
 mod segments;
+mod shards;
 mod verify;
 
 use std::fmt;
@@ -30,7 +31,7 @@ use std::path::PathBuf;
 pub use journal::STATE_FOLDER;
 use mig_core::Result;
 use mig_driver_solr::{Access, Changes, Location, Selection};
-use mig_engine::Engine;
+use mig_engine::{Engine, Stage};
 pub use purge::Purge;
 use serde::Serialize;
 pub use verify::Verdict;
@@ -100,6 +101,8 @@ pub struct Options {
     pub max_rate: Option<NonZeroU64>,
     /// The folder for checkpoints.
     pub state: PathBuf,
+    /// This process's part, if several share the copy and that folder.
+    pub stage: Option<Stage>,
 }
 
 /// Two sides, and what to do with them.

@@ -96,4 +96,12 @@ impl Endpoint for Solr {
     fn load(&self, load: &Load) -> Result<Box<dyn Loader>> {
         Ok(Box::new(loader::Indexer::open(&self.0, load)?))
     }
+
+    fn saved(&self, load: &Load) -> Result<Option<String>> {
+        Ok(loader::saved(&self.0, load))
+    }
+
+    fn forget(&self, _: &[TableName]) -> Result<()> {
+        loader::forget_shards(&self.0)
+    }
 }

@@ -1,6 +1,7 @@
 //! Indexes a table. Rows that come again after a crash replace their own documents.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -76,20 +77,45 @@ fn key_columns(target: &Target, load: &Load) -> Result<Vec<usize>> {
     Ok(key)
 }
 
+fn file_name(location: &Location, shard: Option<u32>) -> String {
+    let shard = shard.map(|index| format!("-{index}")).unwrap_or_default();
+    format!(".dbcopy-solr-{:016x}{shard}", xxh3_64(location.to_string().as_bytes()))
+}
+
+/// A load's checkpoint file, and the job that it must be of.
+fn slot(location: &Location, load: &Load) -> (String, String) {
+    let shard = load.shard.as_ref().map(|it| it.index);
+    (file_name(location, shard), format!("{CHECKPOINT_VERSION} {}", load.job()))
+}
+
+pub(crate) fn saved(location: &Location, load: &Load) -> Option<String> {
+    let (name, job) = slot(location, load);
+    PartFile::peek::<Checkpoint>(name.as_ref(), &job)?.state
+}
+
+/// Removes the checkpoints of a finished load's shards.
+pub(crate) fn forget_shards(location: &Location) -> Result<()> {
+    (0..)
+        .map(|index| file_name(location, Some(index)))
+        .take_while(|name| Path::new(name).with_added_extension("part").exists())
+        .try_for_each(|name| PartFile::lock(name.as_ref())?.start_over())
+}
+
 impl Indexer {
     pub fn open(location: &Location, load: &Load) -> Result<Self> {
         if load.mode.is_atomic() {
             return Err(Error::config("Solr cannot exchange a collection's documents all at once")
                 .with_hint("use --mode upsert with --delete-missing, or fill a new collection and move an alias"));
         }
-        let name = format!(".dbcopy-solr-{:016x}", xxh3_64(location.to_string().as_bytes()));
-        let (mut file, job) =
-            (PartFile::lock(name.as_ref())?, format!("{CHECKPOINT_VERSION} {}", load.fingerprint));
+        let (name, job) = slot(location, load);
+        let mut file = PartFile::lock(name.as_ref())?;
         let mut target = Target::open(collection(location)?, None)?;
         let (key, held) = (key_columns(&target, load)?, target.committed_count()?);
-        let mut saved = file.resume::<Checkpoint>(&job)?.filter(|saved| saved.created <= held);
+        // After a crash, Solr may lack documents that it had accepted. Those left are still ours.
+        let checked = |it: Checkpoint| if it.created <= held { it } else { Checkpoint::default() };
+        let mut saved = file.resume(&job)?.map(checked);
         match load.mode {
-            Mode::Create if held > 0 && saved.is_none() => {
+            Mode::Create if held > 0 && saved.is_none() && load.shard.is_none() => {
                 return Err(Error::config(format!("{location} holds documents already"))
                     .with_hint(
                         "use --mode append or --mode upsert, or empty it with `solrcp purge`",
@@ -203,7 +229,13 @@ impl Loader for Indexer {
     fn finish(mut self: Box<Self>, closing: Closing) -> Result<()> {
         match closing {
             Closing::Publish => {
-                self.composer.target.commit(true).and_then(|()| self.file.start_over())
+                let (target, created) = (&self.composer.target, self.checkpoint.created);
+                let held = target.committed_count()?;
+                if held < created {
+                    let message = format!("it took {created} new documents but holds only {held}");
+                    return Err(Error::fatal(message).with_hint("if Solr crashed, copy again"));
+                }
+                self.file.start_over()
             }
             // Documents cannot be taken back, so the checkpoint must go on saying whose they are.
             Closing::Discard if self.checkpoint.created == 0 => self.file.start_over(),

@@ -129,6 +129,12 @@ pub trait Endpoint: fmt::Display + Send + Sync {
     /// load's) is a `Config` error, and leaves nothing written.
     fn load(&self, load: &Load) -> Result<Box<dyn Loader>>;
 
+    /// The `state` of a load's last commit, read without its lock. A store that answers this takes
+    /// [`Load::shard`].
+    fn saved(&self, _load: &Load) -> Result<Option<String>> {
+        Err(Error::config(format!("{self} cannot be written in shards")))
+    }
+
     /// Gives a refusal that [`Endpoint::load`] would give, as far as can be told without writing.
     fn check(&self, load: &Load) -> Result<()> {
         self.design(load).map(drop)

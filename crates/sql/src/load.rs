@@ -49,6 +49,25 @@ pub struct Load {
     /// When a whole database is copied, all of its tables. Foreign keys among them wait for
     /// [`Endpoint::link`](crate::Endpoint::link).
     pub companions: Arc<[TableName]>,
+    /// Write beside other processes, to where the same load without this would write.
+    pub shard: Option<Portion>,
+}
+
+/// One shard of a load that was opened, committed with no rows and suspended. It has a lock and a
+/// checkpoint of its own, refuses no rows that are there, and always ends with `Closing::Suspend`.
+#[derive(Debug, Clone)]
+pub struct Portion {
+    /// Which shard, from 0.
+    pub index: u32,
+    /// The `state` of that commit. A shard's checkpoint from under another state does not count.
+    pub plan: String,
+}
+
+impl Load {
+    /// What a checkpoint must be of: the command, and for a shard its plan.
+    pub fn job(&self) -> String {
+        self.fingerprint.clone() + self.shard.as_ref().map_or("", |shard| &shard.plan)
+    }
 }
 
 /// One table, locked and open for writing. The caller calls `begin`, `write` any number of times,

@@ -2,7 +2,7 @@
 
 use mig_testkit::servers::MONGODB;
 
-use super::{Db, Lab, fresh};
+use super::{Db, Lab, drop_mongo, fresh};
 
 const FILES: [&str; 7] = ["csv", "tsv.gz", "json", "jsonl.zst", "xml", "xlsx", "parquet"];
 
@@ -34,10 +34,5 @@ fn values_survive_every_route() {
             lab.verify(&origin.url, &to, &format!("--table t --into {into}")).exits(0);
         }
     }
-    let runtime = mig_sql::runtime().unwrap();
-    runtime
-        .block_on(async {
-            mongodb::Client::with_uri_str(&mongo).await?.database(&mongo_name).drop().await
-        })
-        .unwrap();
+    drop_mongo(&mongo, &mongo_name);
 }

@@ -6,7 +6,9 @@ mod matrix;
 mod migrations;
 mod modes;
 mod postgres;
+mod random;
 mod resuming;
+mod shards;
 mod whole;
 
 use std::cell::RefCell;
@@ -36,6 +38,11 @@ fn fresh(server: &Server) -> (String, String) {
     let mut url = url::Url::parse(&server.url()).unwrap();
     url.set_path(&name);
     (name, url.into())
+}
+
+fn drop_mongo(url: &str, name: &str) {
+    let dropped = async { mongodb::Client::with_uri_str(url).await?.database(name).drop().await };
+    mig_sql::runtime().unwrap().block_on(dropped).unwrap();
 }
 
 /// An empty database, which goes when this is dropped.

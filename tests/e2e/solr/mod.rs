@@ -4,6 +4,7 @@ mod copy;
 mod follow;
 mod proxy;
 mod secured;
+mod shards;
 mod tables;
 
 use std::fmt;

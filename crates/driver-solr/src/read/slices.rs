@@ -32,6 +32,23 @@ impl Extract {
         Ok(last.filter(|_| count > step))
     }
 
+    /// As [`Extract::key_after`], in as many steps as keep each answer small.
+    fn key_far_after(
+        &self,
+        shard: usize,
+        mut from: Option<String>,
+        mut keys: u64,
+    ) -> Result<Option<String>> {
+        loop {
+            let step = keys.min(SLICE_KEYS);
+            (from, keys) =
+                (self.key_after(shard, &KeyRange { from, to: None }, step)?, keys - step);
+            if keys == 0 || from.is_none() {
+                return Ok(from);
+            }
+        }
+    }
+
     /// Passes at most `limit` keys. Returns how many there were, and the last.
     fn walk_keys(
         &self,
@@ -75,9 +92,14 @@ impl Extract {
     }
 }
 
-/// How far each shard was read: the key to go on from, or none if it is done.
+/// How far each shard was read, and is to be.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Cursor(BTreeMap<String, Option<String>>);
+pub struct Cursor {
+    /// The key to go on from, or none if the shard is done.
+    next: BTreeMap<String, Option<String>>,
+    /// The first key that is another reader's.
+    ends: BTreeMap<String, String>,
+}
 
 /// Hands out the slices of some collections, taking their shards in turn.
 pub struct Slicer {
@@ -98,6 +120,24 @@ impl Slicer {
         Self { shards, turn: 0, step: step.clamp(1, SLICE_KEYS), cursor }
     }
 
+    /// Cursors for `readers`, who between them read each key once, and about as many each.
+    pub fn divide(extracts: &[Arc<Extract>], readers: u32) -> Result<Vec<Cursor>> {
+        let whole = Self::new(extracts, SLICE_KEYS, Cursor::default());
+        let mut cursors = vec![Cursor::default(); readers as usize];
+        for (index, (extract, shard)) in whole.shards.iter().enumerate() {
+            let (name, mut from) = (whole.name(index), None);
+            let each = extract.contents.indexes[*shard].max_doc.div_ceil(readers.into()).max(1);
+            for reader in 1..cursors.len() {
+                if reader == 1 || from.is_some() {
+                    from = extract.key_far_after(*shard, from, each)?;
+                }
+                cursors[reader - 1].ends.extend(from.clone().map(|key| (name.clone(), key)));
+                cursors[reader].next.insert(name.clone(), from.clone());
+            }
+        }
+        Ok(cursors)
+    }
+
     /// Where the slices that were handed out end.
     pub fn cursor(&self) -> &Cursor {
         &self.cursor
@@ -111,7 +151,7 @@ impl Slicer {
     fn unfinished(&self) -> Option<usize> {
         let mut in_turn =
             (0..self.shards.len()).map(|ahead| (self.turn + ahead) % self.shards.len());
-        in_turn.find(|&index| self.cursor.0.get(&self.name(index)) != Some(&None))
+        in_turn.find(|&index| self.cursor.next.get(&self.name(index)) != Some(&None))
     }
 
     /// Whether every slice was handed out.
@@ -123,13 +163,15 @@ impl Slicer {
     pub fn advance(&mut self) -> Result<Option<(Arc<Extract>, Slice)>> {
         let Some(index) = self.unfinished() else { return Ok(None) };
         let (name, (extract, shard)) = (self.name(index), self.shards[index].clone());
-        let mut range = KeyRange { from: self.cursor.0.get(&name).cloned().flatten(), to: None };
+        let (from, mut next) = (self.cursor.next.get(&name).cloned().flatten(), None);
+        let mut range = KeyRange { from, to: self.cursor.ends.get(&name).cloned() };
         // Even parts leave no small one at the end.
         let keys = extract.contents.indexes[shard].max_doc;
         if keys > self.step + self.step / 8 {
-            range.to = extract.key_after(shard, &range, keys.div_ceil(keys.div_ceil(self.step)))?;
+            next = extract.key_after(shard, &range, keys.div_ceil(keys.div_ceil(self.step)))?;
         }
-        self.cursor.0.insert(name, range.to.clone());
+        range.to = next.clone().or(range.to);
+        self.cursor.next.insert(name, next);
         self.turn = index + 1;
         Ok(Some((extract, Slice { shard, range, filter: None })))
     }

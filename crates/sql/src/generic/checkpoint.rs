@@ -98,11 +98,12 @@ impl Ledger {
         })
     }
 
-    /// Shuts out every earlier load of a table, and returns what they left.
+    /// Shuts out every earlier load of a table, or of one part of it, and returns what all have left.
     pub(super) fn claim(
         &self,
         db: &mut dyn Connection,
         table: &TableName,
+        part: Option<u32>,
     ) -> Result<(Claim, Vec<Entry>)> {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as i64;
         let claim = Claim { target: table.to_string().into(), epoch: now };
@@ -110,7 +111,7 @@ impl Ledger {
             return Ok((claim, Vec::new()));
         }
         let entries =
-            self.steady(db, |db, exists, _| if exists { claim.take(db) } else { Ok(vec![]) });
+            self.steady(db, |db, exists, _| if exists { claim.take(db, part) } else { Ok(vec![]) });
         Ok((claim, entries?))
     }
 
@@ -197,10 +198,11 @@ fn read(db: &mut dyn Connection, target: &Value) -> Result<Vec<Entry>> {
 }
 
 impl Claim {
-    fn take(&self, db: &mut dyn Connection) -> Result<Vec<Entry>> {
+    fn take(&self, db: &mut dyn Connection, part: Option<u32>) -> Result<Vec<Entry>> {
         let [epoch, target] = [1, 2].map(|number| db.dialect().placeholder(number));
-        let update = format!("UPDATE {TABLE} SET epoch = {epoch} WHERE target = {target}");
-        if db.execute(&update, &[self.epoch.into(), self.target.clone()])? == 0 {
+        let only = part.map(|part| format!(" AND part = {part}")).unwrap_or_default();
+        let update = format!("UPDATE {TABLE} SET epoch = {epoch} WHERE target = {target}{only}");
+        if db.execute(&update, &[self.epoch.into(), self.target.clone()])? == 0 && part.is_none() {
             return Ok(Vec::new());
         }
         read(db, &self.target)

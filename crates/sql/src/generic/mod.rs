@@ -174,7 +174,17 @@ impl Endpoint for SqlEndpoint {
     }
 
     fn load(&self, load: &Load) -> Result<Box<dyn Loader>> {
-        Ok(Box::new(open::open(&self.0, load)?))
+        Ok(Box::new(match &load.shard {
+            Some(shard) => open::join(&self.0, load, shard)?,
+            None => open::open(&self.0, load)?,
+        }))
+    }
+
+    fn saved(&self, load: &Load) -> Result<Option<String>> {
+        let entries = self.0.look(|db| checkpoint::peek(db, &load.table.name))?;
+        let part = load.shard.as_ref().map_or(0, |shard| shard.index + 1);
+        let found = entries.into_iter().find(|it| it.part == part && !it.state.is_empty());
+        Ok(found.filter(|it| it.fingerprint == load.fingerprint).map(|it| it.state))
     }
 
     fn check(&self, load: &Load) -> Result<()> {

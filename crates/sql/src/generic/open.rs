@@ -8,7 +8,7 @@ use mig_core::{Error, Result};
 use super::checkpoint::{Entry, guarded, peek, wait_for_lock};
 use super::loader::{SqlLoader, Target};
 use super::{Store, design, references};
-use crate::{Connection, Load, Mode, Table, TableName};
+use crate::{Connection, Load, Mode, Portion, Table, TableName};
 
 /// A server takes a moment to notice that the holder of a lock was killed.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
@@ -19,7 +19,7 @@ pub(super) fn open(store: &Arc<Store>, load: &Load) -> Result<SqlLoader> {
     let db = &mut *connection;
     let lock = wait_for_lock(db, &format!("copy {name}"), LOCK_PATIENCE)?
         .ok_or_else(|| Error::config(format!("another copy into `{name}` is running")))?;
-    let (claim, left) = store.ledger.claim(db, name)?;
+    let (claim, left) = store.ledger.claim(db, name, None)?;
     let replaces = load.mode == Mode::Replace;
     let into = if replaces { design::aside(name) } else { name.clone() };
     let mut existing = db.describe(&into)?;
@@ -84,6 +84,29 @@ pub(super) fn open(store: &Arc<Store>, load: &Load) -> Result<SqlLoader> {
     let (load, claim) = (load.clone(), tracked.then_some(claim));
     let target = Target { load, wanted, receiving, claim, entries, made, made_now, can_roll_back };
     SqlLoader::new(store.clone(), connection, target.into(), 0, Some(lock))
+}
+
+/// Opens one shard. Its commits are durable, since no closing commit of its own follows them.
+pub(super) fn join(store: &Arc<Store>, load: &Load, shard: &Portion) -> Result<SqlLoader> {
+    let (name, index, part) = (&load.table.name, shard.index, shard.index + 1);
+    let mut connection = store.pool.take()?;
+    let db = &mut *connection;
+    let lock = wait_for_lock(db, &format!("copy {name} {index}"), LOCK_PATIENCE)?
+        .ok_or_else(|| Error::config(format!("shard {index} of `{name}` is running")))?;
+    let made_by_plan = |entries: &[Entry]| {
+        let plan = entries.first().filter(|entry| entry.state == shard.plan);
+        plan.map(|it| it.made).ok_or_else(|| Error::config("another run has replaced the plan"))
+    };
+    let (claim, entries) = store.ledger.claim(db, name, Some(part))?;
+    let made = made_by_plan(&entries)?;
+    let into = if load.mode == Mode::Replace { design::aside(name) } else { name.clone() };
+    let receiving = design::receiving(load, &db.require_table(&into)?)?;
+    let (wanted, load, claim) = (load.table.clone(), load.clone(), Some(claim));
+    let (made_now, can_roll_back) = (false, true);
+    let target = Target { load, wanted, receiving, claim, entries, made, made_now, can_roll_back };
+    let loader = SqlLoader::new(store.clone(), connection, target.into(), part, Some(lock))?;
+    // Only now is there an entry that a new plan would remove.
+    made_by_plan(&store.pool.with(|db| peek(db, name))?).map(|_| loader)
 }
 
 pub(super) fn check(db: &mut dyn Connection, load: &Load) -> Result<()> {
