@@ -1,6 +1,8 @@
 //! The project's automation, run as `cargo xtask`.
 
+mod airflow;
 mod bench;
+mod chaos;
 mod conformance;
 mod docs;
 mod e2e;
@@ -15,6 +17,10 @@ enum Task {
         /// Only tests whose names hold this
         filter: Option<String>,
     },
+    /// Run the programs under seeded faults, and check every row afterwards
+    Chaos(chaos::Args),
+    /// Run a sharded copy under Airflow, which this installs, with one shard killed and retried
+    Airflow,
     /// Run the check scripts in ../shared, and fail if a case that passed before no longer does
     Conformance(conformance::Args),
     /// Time the programs beside their limits and their peers
@@ -26,6 +32,8 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::E2e { filter } => e2e::run(filter),
+        Task::Chaos(args) => chaos::run(&args),
+        Task::Airflow => airflow::run(),
         Task::Conformance(args) => conformance::run(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Docs => docs::run(),

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use mig_testkit::built;
+use mig_testkit::servers::Running;
 
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
@@ -24,6 +26,15 @@ pub fn shared(name: &str) -> Result<PathBuf> {
 pub fn python() -> Command {
     let mut command = Command::new(std::env::var_os("PYTHON").unwrap_or("python3".into()));
     command.env("PYTHONDONTWRITEBYTECODE", "1");
+    command
+}
+
+/// Runs a Python package in `tests/`, which is told where the servers and the programs are.
+pub fn python_tests(package: &str, servers: &Running) -> Command {
+    let mut command = python();
+    command.args(["-m", package]).env("PYTHONPATH", root().join("tests"));
+    command.envs(servers.variables.clone());
+    command.envs(built("dbcopy").parent().map(|folder| ("MIG_PROGRAMS", folder)));
     command
 }
 

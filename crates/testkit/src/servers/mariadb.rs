@@ -46,6 +46,7 @@ fn start(home: &mut Home, more: &[&str]) -> Result<String> {
     ]);
     server.args(["--skip-name-resolve", "--local-infile=1", "--character-set-server=utf8mb4"]);
     server.args(["--default-time-zone=+05:30", "--innodb-buffer-pool-size=512M"]);
-    home.serve(server.args(more), "ready for connections")?;
+    server.args(more);
+    home.serve(server, "ready for connections")?;
     Ok(format!("mysql://dbcopy:dbcopy@127.0.0.1:{port}/dbcopy"))
 }

@@ -56,7 +56,7 @@ impl Server {
 pub struct Running {
     /// Each server's variable and URL.
     pub variables: Vec<(&'static str, OsString)>,
-    homes: Vec<Home>,
+    homes: Vec<(&'static str, Home)>,
 }
 
 impl Running {
@@ -72,9 +72,20 @@ impl Running {
             let advice =
                 || format!("no server for {variable}: set it to one's URL, or install {install}");
             running.variables.push((variable, start(&mut home).with_context(advice)?.into()));
-            running.homes.push(home);
+            running.homes.push((variable, home));
         }
         Ok(running)
+    }
+
+    /// The variables of the servers that were started here.
+    pub fn started(&self) -> impl Iterator<Item = &'static str> {
+        self.homes.iter().map(|(variable, _)| *variable)
+    }
+
+    /// Crashes one of those, and waits until it is back.
+    pub fn restart(&mut self, variable: &str) -> Result<()> {
+        let found = self.homes.iter_mut().find(|(it, _)| *it == variable);
+        found.with_context(|| format!("{variable} was not started here"))?.1.restart()
     }
 
     /// The URL of one of the servers.

@@ -32,9 +32,7 @@ fn start(home: &mut Home, more: &[&str]) -> Result<String> {
         &port.to_string(),
         "--nounixsocket",
     ]);
-    home.serve(
-        server.args(["--wiredTigerCacheSizeGB", "1"]).args(more),
-        "Waiting for connections",
-    )?;
+    server.args(["--wiredTigerCacheSizeGB", "1"]).args(more);
+    home.serve(server, "Waiting for connections")?;
     Ok(format!("mongodb://127.0.0.1:{port}/dbcopy"))
 }

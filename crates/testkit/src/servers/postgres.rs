@@ -46,6 +46,7 @@ fn start(home: &mut Home, more: &[&str]) -> Result<String> {
         "--unix_socket_directories=",
     ]);
     server.args(["--timezone=America/New_York", "--shared_buffers=512MB", "--max_wal_size=4GB"]);
-    home.serve(server.args(more), "ready to accept connections")?;
+    server.args(more);
+    home.serve(server, "ready to accept connections")?;
     Ok(format!("postgres://dbcopy:dbcopy@127.0.0.1:{port}/postgres"))
 }

@@ -17,9 +17,15 @@ const NOBODY: u32 = 65534;
 pub struct Home {
     /// How to stop the server, where killing its first process would leave others behind.
     pub stop: Option<Command>,
-    children: Vec<Child>,
+    server: Option<Served>,
     folder: TempDir,
     is_root: bool,
+}
+
+struct Served {
+    process: Child,
+    command: Command,
+    ready: &'static str,
 }
 
 impl Home {
@@ -30,7 +36,7 @@ impl Home {
         let is_root = std::os::unix::fs::chown(folder.path(), Some(NOBODY), None).is_ok();
         #[cfg(not(unix))]
         let is_root = false;
-        Ok(Self { stop: None, children: Vec::new(), folder, is_root })
+        Ok(Self { stop: None, server: None, folder, is_root })
     }
 
     /// The folder.
@@ -83,28 +89,39 @@ impl Home {
         Ok(())
     }
 
-    /// Starts a server and waits until its log says `ready`.
-    pub fn serve(&mut self, command: &mut Command, ready: &str) -> Result<()> {
+    /// Starts the server and waits until its log says `ready`.
+    pub fn serve(&mut self, mut command: Command, ready: &'static str) -> Result<()> {
         let (started, earlier) = (Instant::now(), self.log().len());
-        self.children.push(command.spawn()?);
+        self.server = Some(Served { process: command.spawn()?, command, ready });
         while !self.log().get(earlier..).is_some_and(|log| log.contains(ready)) {
-            let ended = self.children.last_mut().map(Child::try_wait).transpose()?.flatten();
-            if ended.is_some() || started.elapsed() > START_LIMIT {
-                bail!("{command:?} did not start:\n{}", self.log());
+            let Served { process, command, .. } = self.server.as_mut().expect("it was just set");
+            if process.try_wait()?.is_some() || started.elapsed() > START_LIMIT {
+                let failure = format!("{command:?} did not start");
+                bail!("{failure}:\n{}", self.log());
             }
             std::thread::sleep(Duration::from_millis(50));
         }
         Ok(())
     }
+
+    /// Ends the server as a crash would, and starts it again on the same data and port.
+    pub(super) fn restart(&mut self) -> Result<()> {
+        let Served { command, ready, .. } = self.crash().context("it has no process")?;
+        self.serve(command, ready)
+    }
+
+    fn crash(&mut self) -> Option<Served> {
+        // Each of these fails only if the process has already ended.
+        let _ = self.stop.as_mut().map(Command::status);
+        let mut server = self.server.take()?;
+        let _ = server.process.kill();
+        let _ = server.process.wait();
+        Some(server)
+    }
 }
 
 impl Drop for Home {
     fn drop(&mut self) {
-        // Each of these fails only if the process has already ended.
-        let _ = self.stop.as_mut().map(Command::status);
-        for child in &mut self.children {
-            let _ = child.kill();
-            let _ = child.wait();
-        }
+        self.crash();
     }
 }

@@ -43,7 +43,8 @@ fn serve(home: &mut Home, mut server: Command, options: &str) -> Result<u16> {
     server.envs(["SOLR_LOGS_DIR", "SOLR_PID_DIR", "HOME"].map(|name| (name, home.path())));
     server.env("STOP_PORT", Home::free_port()?.to_string());
     server.args(["start", "-f", "-p", &port.to_string()]).args(options.split(' '));
-    home.serve(server.arg("--solr-home").arg(home.path()), "o.e.j.s.Server Started")?;
+    server.arg("--solr-home").arg(home.path());
+    home.serve(server, "o.e.j.s.Server Started")?;
     Ok(port)
 }
 
