@@ -1,0 +1,60 @@
+//! Holds the crates to the table in `docs/architecture.md`.
+
+use std::collections::HashMap;
+use std::process::Command;
+
+fn cargo(arguments: &str) -> String {
+    let output = Command::new(env!("CARGO")).args(arguments.split(' ')).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// The row of each crate. After `format-csv`, `-json` stands for `format-json`.
+fn rows() -> HashMap<String, usize> {
+    let table = include_str!("../../docs/architecture.md")
+        .lines()
+        .skip_while(|line| !line.starts_with("| crates/"));
+    let mut rows = HashMap::new();
+    for (row, line) in table.take_while(|line| line.starts_with('|')).enumerate() {
+        let names: Vec<_> = line.split('|').nth(1).unwrap().split('`').skip(1).step_by(2).collect();
+        for name in &names {
+            let family =
+                if name.starts_with('-') { names[0].split('-').next().unwrap() } else { "" };
+            rows.insert(format!("mig-{family}{name}"), row);
+        }
+    }
+    rows
+}
+
+#[test]
+fn a_crate_depends_only_on_rows_above_its_own() {
+    let metadata: serde_json::Value =
+        serde_json::from_str(&cargo("metadata --no-deps --format-version 1")).unwrap();
+    let (rows, text) =
+        (rows(), |value: &serde_json::Value| value.as_str().unwrap().replace('\\', "/"));
+    let packages = metadata["packages"].as_array().unwrap();
+    let crates: Vec<_> =
+        packages.iter().filter(|it| text(&it["manifest_path"]).contains("/crates/")).collect();
+    assert_eq!(crates.len(), rows.len(), "the table lists each crate");
+    for package in crates {
+        let name = text(&package["name"]);
+        for needed in
+            package["dependencies"].as_array().unwrap().iter().filter(|it| it["kind"].is_null())
+        {
+            let needed = text(&needed["name"]);
+            assert!(
+                rows.get(&needed).is_none_or(|row| *row < rows[&name]),
+                "{name} depends on {needed}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_format_or_the_plugins_alone_bring_no_database_or_web_client() {
+    let tree = cargo("tree -p mig-format-csv -p mig-process --edges normal --prefix none");
+    assert!(tree.contains("mig-core "));
+    for heavy in ["mig-sql", "mig-fetch-http", "rusqlite", "rustls", "sqlx", "tokio"] {
+        assert!(!tree.lines().any(|line| line.starts_with(heavy)), "{heavy} is in\n{tree}");
+    }
+}
