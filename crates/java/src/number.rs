@@ -212,6 +212,20 @@ impl NumberMask {
         }
     }
 
+    /// A quick way for the usual case: short text of bare digits, which the mask would read alike.
+    #[inline]
+    pub fn parse_plain<T: std::str::FromStr>(&self, text: &str) -> Option<T> {
+        let (plus, minus) = (&self.positive, &self.negative);
+        let is_bare = plus.prefix.is_empty()
+            && plus.suffix.is_empty()
+            && minus.suffix.is_empty()
+            && minus.prefix == "-";
+        let is_plain =
+            text.len() < 24 && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'-' | b'.'));
+        (is_bare && is_plain && self.shift == 0 && self.symbols.decimal == '.')
+            .then(|| text.parse().ok())?
+    }
+
     #[inline]
     fn parse_digits<'a>(&self, text: &'a str) -> Option<(Digits, &'a str)> {
         let (mut number, mut is_fraction, mut has_digits) = (Digits::default(), false, false);

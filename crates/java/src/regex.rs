@@ -1,7 +1,9 @@
 //! `java.util.regex`, on PCRE2, whose syntax is nearly the same.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use mig_core::{Error, Result};
-use pcre2::bytes::{Captures, RegexBuilder};
+use pcre2::bytes::{CaptureLocations, RegexBuilder};
 
 /// The options of a [`Regex`].
 #[derive(Debug, Clone, Copy, Default)]
@@ -16,7 +18,11 @@ pub struct Flags {
 
 /// A compiled regular expression.
 #[derive(Debug, Clone)]
-pub struct Regex(pcre2::bytes::Regex);
+pub struct Regex {
+    compiled: pcre2::bytes::Regex,
+    /// Each maps a stack for the JIT, which costs far more than a match.
+    spare: Arc<Mutex<Vec<CaptureLocations>>>,
+}
 
 impl Regex {
     /// Compiles a pattern in Java's syntax.
@@ -31,7 +37,8 @@ impl Regex {
         let mut builder = RegexBuilder::new();
         builder.utf(true).crlf(true).ucp(flags.unicode_classes).caseless(flags.ignore_case);
         builder.jit_if_available(true).max_jit_stack_size(Some(16 << 20));
-        builder.build(&source).map(Self).map_err(|error| invalid(error.to_string()))
+        let compiled = builder.build(&source).map_err(|error| invalid(error.to_string()))?;
+        Ok(Self { compiled, spare: Arc::default() })
     }
 
     /// Compiles a pattern that must match the whole text.
@@ -46,21 +53,29 @@ impl Regex {
 
     /// How many groups it has.
     pub fn group_count(&self) -> usize {
-        self.0.captures_len() - 1
+        self.compiled.captures_len() - 1
     }
 
     /// Whether it matches.
     pub fn is_match(&self, text: &str) -> Result<bool> {
-        self.0.is_match(text.as_bytes()).map_err(failure)
+        self.compiled.is_match(text.as_bytes()).map_err(failure)
     }
 
     /// The groups of the first match, from group 1.
     pub fn groups<'a>(&self, text: &'a str) -> Result<Option<Vec<Option<&'a str>>>> {
-        let group = |found: &Captures<'_>, index| {
-            found.get(index).and_then(|it| text.get(it.start()..it.end()))
-        };
-        let found = self.0.captures(text.as_bytes()).map_err(failure)?;
-        Ok(found.map(|found| (1..found.len()).map(|index| group(&found, index)).collect()))
+        self.with_locations(|found| {
+            let whole = self.compiled.captures_read(found, text.as_bytes()).map_err(failure)?;
+            let group = |index| found.get(index).and_then(|(start, end)| text.get(start..end));
+            Ok(whole.map(|_| (1..found.len()).map(group).collect()))
+        })
+    }
+
+    fn with_locations<T>(&self, work: impl FnOnce(&mut CaptureLocations) -> T) -> T {
+        let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut found = spare().pop().unwrap_or_else(|| self.compiled.capture_locations());
+        let result = work(&mut found);
+        spare().push(found);
+        result
     }
 
     /// The pieces between its matches.
@@ -107,7 +122,7 @@ impl Regex {
     fn group_number(&self, chars: &mut std::iter::Peekable<std::str::Chars<'_>>) -> Option<usize> {
         if chars.next_if_eq(&'{').is_some() {
             let name: String = chars.take_while(|it| *it != '}').collect();
-            return self.0.capture_names().iter().position(|it| it.as_ref() == Some(&name));
+            return self.compiled.capture_names().iter().position(|it| it.as_ref() == Some(&name));
         }
         let mut group = None;
         while let Some(digit) = chars.peek().and_then(|it| it.to_digit(10))
@@ -124,18 +139,20 @@ impl Regex {
     fn each_match(
         &self,
         text: &str,
-        mut each: impl FnMut(&pcre2::bytes::CaptureLocations) -> Result<()>,
+        mut each: impl FnMut(&CaptureLocations) -> Result<()>,
     ) -> Result<()> {
-        let (mut found, mut from) = (self.0.capture_locations(), 0);
-        while from <= text.len()
-            && let Some(whole) =
-                self.0.captures_read_at(&mut found, text.as_bytes(), from).map_err(failure)?
-        {
-            each(&found)?;
-            let step = text[whole.end()..].chars().next().map_or(1, char::len_utf8);
-            from = whole.end() + if whole.start() == whole.end() { step } else { 0 };
-        }
-        Ok(())
+        let mut from = 0;
+        self.with_locations(|found| {
+            while from <= text.len()
+                && let Some(whole) =
+                    self.compiled.captures_read_at(found, text.as_bytes(), from).map_err(failure)?
+            {
+                each(found)?;
+                let step = text[whole.end()..].chars().next().map_or(1, char::len_utf8);
+                from = whole.end() + if whole.start() == whole.end() { step } else { 0 };
+            }
+            Ok(())
+        })
     }
 }
 

@@ -196,7 +196,17 @@ impl Format {
     #[inline]
     fn parse_number(&self, text: &str, kind: Kind) -> Result<Value> {
         let unfit = |why: &str| self.blame(format_args!("{} {why}", Value::from(text).brief()));
-        let digits = match self.number_mask(3)?.parse(text) {
+        let mask = self.number_mask(3)?;
+        match kind {
+            Kind::Integer if let Some(number) = mask.parse_plain(text) => {
+                return Ok(Value::Int(number));
+            }
+            Kind::Number if let Some(number) = mask.parse_plain(text) => {
+                return Ok(Value::Float(number));
+            }
+            _ => {}
+        }
+        let digits = match mask.parse(text) {
             Some((digits, "")) => digits,
             Some((digits, _)) if self.field.lenient_number => digits,
             _ if self.field.mask.is_empty() => return Err(unfit("is not a number")),

@@ -11,8 +11,9 @@ pub type Row = Vec<Value>;
 
 /// The first batches are small, so that the next step starts at once and a preview reads little.
 const FIRST_ROWS: usize = 256;
-const MOST_ROWS: usize = 8192;
-const MOST_BYTES: usize = 1 << 20;
+/// Rows are moved at every step, which is quicker while a batch stays in the processor's cache.
+const MOST_ROWS: usize = 2048;
+const MOST_BYTES: usize = 256 << 10;
 
 const ENOUGH: &str = "no more rows are wanted";
 

@@ -115,6 +115,28 @@ fn on_postgres() {
 }
 
 #[test]
+fn a_long_load_keeps_the_commits_before_its_bad_row() {
+    let server = Db::postgres();
+    let db = &mut *connect(&server.url);
+    db.run_script("CREATE TABLE t (n smallint)").unwrap();
+    let load = |rows: u32| {
+        let query = format!(
+            "SELECT CASE WHEN n < 200500 THEN 1 ELSE n END AS n FROM generate_series(1, {rows}) n"
+        );
+        let output = "s: TableOutput connection=db table=t commit=1000 truncate";
+        transform(
+            &server.url,
+            &format!("a: TableInput connection=db sql='{query}'\n{output}\na > s"),
+        )
+        .0
+    };
+    load(200_499).exits(0);
+    assert_eq!(shown(db, "SELECT count(*) FROM t"), ["200499"]);
+    load(300_000).exits(1).says("row 200500");
+    assert_eq!(shown(db, "SELECT count(*) FROM t"), ["200000"]);
+}
+
+#[test]
 fn on_mariadb() {
     let server = Db::mariadb();
     let (url, db) = (&server.url, &mut *connect(&server.url));

@@ -82,7 +82,10 @@ impl Log {
             let mut shown: Option<Arc<Run>> = None;
             loop {
                 let is_over = done.recv_timeout(PROGRESS_EVERY) != Err(RecvTimeoutError::Timeout);
-                let oldest = lock(&self.running).first().filter(|_| !is_over).cloned();
+                let oldest = lock(&self.running)
+                    .first()
+                    .filter(|_| !is_over && self.level.shows(Level::Basic))
+                    .cloned();
                 if shown.as_ref().map(Arc::as_ptr) != oldest.as_ref().map(Arc::as_ptr) {
                     shown.iter().for_each(|run| self.console.end(&run.name));
                     oldest.iter().for_each(|run| self.console.begin(&run.name, run.started));

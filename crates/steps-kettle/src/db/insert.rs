@@ -193,6 +193,18 @@ impl Change for Insert {
         })
     }
 
+    fn pour(&mut self, session: &mut Session, rows: Rows<'_>) -> Result<bool> {
+        let plain = self.targets.get("").filter(|it| it.key.is_none() && self.suffix.is_none());
+        let Some(Target { columns, .. }) = plain else { return Ok(false) };
+        // Converting counts what is lost, so it waits until the table is known to take rows this way.
+        if !session.db.pour(&columns.table, &[])? {
+            return Ok(false);
+        }
+        // A value that does not fit is found, and blamed, by the usual way.
+        let values = columns.values(rows.iter().map(|row| row.values));
+        values.map_or(Ok(false), |values| session.db.pour(&columns.table, &values))
+    }
+
     fn apply(&mut self, session: &mut Session, rows: &[&[Value]]) -> Result<Applied> {
         let mut applied = Applied { inserted: rows.len() as u64, ..Applied::default() };
         let Some(suffix) = &self.suffix else {

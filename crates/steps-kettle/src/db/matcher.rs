@@ -3,6 +3,8 @@
 //! The keys are joined to the table on the server, so its collations and any condition apply as
 //! they would row by row, and no index need be unique.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use foldhash::HashSet;
 use indexmap::IndexMap;
 use mig_core::{Result, Type, Value};
@@ -76,6 +78,8 @@ pub struct Matcher {
     pub fetchers: Vec<Fetcher>,
     selected: String,
     pub order_by: String,
+    /// How many queries have been sent.
+    asked: AtomicU64,
 }
 
 impl Matcher {
@@ -104,6 +108,7 @@ impl Matcher {
         let wanted = Link::columns(table, wanted)?.columns;
         Ok(Self {
             link: link.clone(),
+            asked: AtomicU64::new(1),
             table: table.clone(),
             terms: keys.iter().map(term).collect::<Result<_>>()?,
             fetchers: wanted.iter().map(|column| Fetcher::new(context, link, column)).collect(),
@@ -274,6 +279,16 @@ impl Matcher {
                 format!("WITH mig_keys (mig_0{names}) AS (VALUES ({})) ", keys.join("), (")),
                 "mig_keys".into(),
             ),
+            // A planner that can count the keys reads a table of some size whole for each batch. And
+            // the text changes now and then, since a plan for a small table would outlive its growth.
+            "postgres" => {
+                let age = self.asked.fetch_add(1, Ordering::Relaxed).ilog2();
+                let keys = format!("SELECT * FROM (VALUES ({})) k{age}", keys.join("), ("));
+                (
+                    String::new(),
+                    format!("({keys} LIMIT (SELECT {count})) AS mig_keys (mig_0{names})"),
+                )
+            }
             _ => (
                 String::new(),
                 format!("(VALUES ({})) AS mig_keys (mig_0{names})", keys.join("), (")),

@@ -4,7 +4,7 @@
 //! commits, so that just the rows stay that Kettle would have left.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use mig_core::{Batch, ErrorKind, Result, Rows, Schema, Value};
 use mig_kettle::db::{Link, Session};
@@ -12,6 +12,10 @@ use mig_kettle::{Context, Operator, Out, Row, Site};
 
 /// Rows that do not fill a commit wait for the next batch, up to this size.
 const MOST_HELD: usize = 4 << 20;
+/// While rows come quickly, they are gathered into writes of this size.
+const GATHERED: usize = 1 << 20;
+const GATHERED_FOR: Duration = Duration::from_millis(50);
+const POURED_FOR: Duration = Duration::from_secs(1);
 const RETRIES: u32 = 8;
 
 /// What a [`Change`] did to some rows.
@@ -33,6 +37,11 @@ pub trait Change: Send {
     /// Comes before [`Change::apply`], while the connection is free.
     fn prepare(&mut self, _rows: Rows<'_>) -> Result<()> {
         Ok(())
+    }
+
+    /// Inserts rows without waiting for the server, if it is sure to refuse none; else writes nothing.
+    fn pour(&mut self, _session: &mut Session, _rows: Rows<'_>) -> Result<bool> {
+        Ok(false)
     }
 
     /// After an error, the caller undoes what was written, and may give some of the rows again.
@@ -59,6 +68,10 @@ pub struct Writer<C> {
     held: usize,
     done: u64,
     has_begun: bool,
+    written_at: Instant,
+    may_pour: bool,
+    /// Since when whole commits have been poured into the open transaction.
+    owes_commit: Option<Instant>,
 }
 
 impl<C: Change> Writer<C> {
@@ -80,6 +93,9 @@ impl<C: Change> Writer<C> {
             held: 0,
             done: 0,
             has_begun: false,
+            written_at: Instant::now(),
+            may_pour: !site.has_output,
+            owes_commit: None,
         }
     }
 
@@ -132,6 +148,33 @@ impl<C: Change> Writer<C> {
                 other => return other,
             }
         }
+    }
+
+    /// Keeps the server busy while the next rows are converted, by putting the commit off.
+    fn pour(&mut self, rows: Rows<'_>, out: &mut Out<'_>) -> Result<bool> {
+        if !(self.may_pour && self.syncs_last && self.has_begun) {
+            return Ok(false);
+        }
+        let ends_at_commit = self.through_last_commit(rows.len()) == rows.len();
+        if !ends_at_commit || self.owes_commit.is_some_and(|since| since.elapsed() > POURED_FOR) {
+            self.pay_commit()?;
+        }
+        let mut session = self.link.session();
+        session.begin()?;
+        self.may_pour = self.change.pour(&mut session, rows)?;
+        drop(session);
+        if !self.may_pour {
+            return self.pay_commit().map(|()| false);
+        } else if ends_at_commit {
+            self.owes_commit.get_or_insert_with(Instant::now);
+        }
+        let applied = Applied { inserted: rows.len() as u64, ..Applied::default() };
+        self.pass_on(rows, applied, out).map(|()| true)
+    }
+
+    fn pay_commit(&mut self) -> Result<()> {
+        let paid = self.owes_commit.take().map_or(Ok(()), |_| self.link.session().commit());
+        paid.map_err(|error| error.with_kind(ErrorKind::Fatal))
     }
 
     fn write(&mut self, rows: Rows<'_>, is_last: bool, out: &mut Out<'_>) -> Result<()> {
@@ -220,6 +263,13 @@ impl<C: Change> Operator for Writer<C> {
 
     fn batch(&mut self, mut batch: Batch, out: &mut Out<'_>) -> Result<()> {
         self.hold(&mut batch, 0);
+        if self.has_begun
+            && self.held < GATHERED
+            && self.written_at.elapsed() < GATHERED_FOR
+            && !self.passes_on
+        {
+            return Ok(());
+        }
         // A row is kept back so that the last commit, which waits for the disk, has something to write.
         let count = self.pending.len() - usize::from(self.syncs_last);
         let ready = if self.held < MOST_HELD { self.through_last_commit(count) } else { count };
@@ -227,13 +277,17 @@ impl<C: Change> Operator for Writer<C> {
             return Ok(());
         }
         let mut rows = self.take_pending();
-        self.write(rows.rows().slice(0..ready), false, out)?;
+        if !self.pour(rows.rows().slice(0..ready), out)? {
+            self.write(rows.rows().slice(0..ready), false, out)?;
+        }
+        self.written_at = Instant::now();
         self.hold(&mut rows, ready);
         Ok(())
     }
 
     fn finish(&mut self, out: &mut Out<'_>) -> Result<()> {
         let rows = self.take_pending();
+        self.pay_commit()?;
         if self.syncs_last {
             self.link.session().db.set_durable(true)?;
         }
@@ -246,5 +300,11 @@ impl<C: Change> Operator for Writer<C> {
             self.change.begin(&mut session, false)?;
         }
         session.commit()
+    }
+
+    fn abandon(&mut self) {
+        if let Err(error) = self.pay_commit() {
+            self.context.warn(error);
+        }
     }
 }
