@@ -35,6 +35,7 @@ function enter(value) {
 
 /** @param {unknown} value @param {string} type */
 function leave(value, type) {
+  if (typeof value === "string") return value;
   if (value === null) return null;
   if (value === undefined) return { unset: true };
   if (value instanceof Date) return { millis: String(value.getTime()) };
@@ -116,23 +117,26 @@ export function prepare(script, given, results, [input, output]) {
 
 /** Sets the row's fields as variables. @param {unknown[]} values */
 export function show(values) {
-  scope.row = values.map(enter);
-  state.given.forEach((name, at) => {
-    scope[name] = /** @type {unknown[]} */ (scope.row)[at];
-  });
+  const { given } = state;
+  for (let at = 0; at < given.length; at++) scope[given[at]] = values[at] = enter(values[at]);
+  scope.row = values;
 }
 
-/** Returns the status, the results and the extra rows. @param {unknown[]} values */
+/**
+ * Returns the status, the extra rows if there are any, and then each result. It runs for every row,
+ * so it makes no other array and no closure.
+ * @param {unknown[]} values
+ */
 export function transform(values) {
   show(values);
   state.count += 1;
   scope.trans_Status ??= 0;
   state.transform();
-  return [
-    Number(scope.trans_Status),
-    state.results.map(([name, type]) => leave(scope[name], type)),
-    state.extra.splice(0),
-  ];
+  const { results, extra } = state;
+  /** @type {unknown[]} */
+  const answer = [Number(scope.trans_Status), extra.length > 0 ? extra.splice(0) : null];
+  for (let at = 0; at < results.length; at++) answer[at + 2] = leave(scope[results[at][0]], results[at][1]);
+  return answer;
 }
 
 /** Runs a start or an end script, and returns the rows that it put out. @param {string} script */

@@ -241,8 +241,8 @@ impl Operator for Runner {
                 .map_err(not_the_rows_fault)?;
             self.once(When::Start, out).map_err(not_the_rows_fault)?;
         }
-        let [status, results, extra] =
-            items(Self::call("transform", &[&values])?).try_into().expect("it gives three");
+        let mut answer = items(Self::call("transform", &[&values])?).into_iter();
+        let [status, extra] = [answer.next(), answer.next()].map(Option::unwrap_or_default);
         self.emit_extra(extra, out)?;
         match status.as_int() {
             Some(1) => return Ok(()),
@@ -255,7 +255,7 @@ impl Operator for Runner {
             }
             _ => row.resize(self.formats.len(), Value::Null),
         }
-        for (value, &place) in items(results).into_iter().zip(&self.places) {
+        for (value, &place) in answer.zip(&self.places) {
             row[place] = leave(value, &self.formats[place])?;
         }
         out.push(row)
