@@ -68,7 +68,7 @@ pub struct Lines {
 impl Lines {
     /// The rows that the step has dealt with, for its rate.
     pub fn most(&self) -> u64 {
-        (self.read + self.input).max(self.written + self.rejected).max(self.output + self.updated)
+        self.read.max(self.input).max(self.written + self.rejected).max(self.output + self.updated)
     }
 }
 

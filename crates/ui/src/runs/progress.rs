@@ -68,9 +68,7 @@ fn steps(run: &Run) -> BTreeMap<String, Part> {
             .entry(meter.name.clone())
             .or_insert(Part { state: meter.state, ..Part::default() });
         step.lines += meter.lines;
-        // A row that only starts a query is not one of the query's rows.
-        let Lines { read, input, .. } = step.lines;
-        step.rows = Lines { read: read.max(input), input: 0, ..step.lines }.most();
+        step.rows = step.lines.most();
         step.seconds = step.seconds.max(meter.elapsed.as_secs_f64());
         if step.state != State::Failed && meter.state != State::Done {
             step.state = meter.state;
