@@ -10,7 +10,7 @@ const TYPES: &str = "SELECT data_type FROM information_schema.columns
 fn lab_with(last: &str) -> Lab {
     let (lab, padding) = (Lab::new(), "x".repeat(250));
     let rows: String = (1..=20_000).map(|id| format!("{id},{id},{padding}\n")).collect();
-    lab.0.write("in.csv", &format!("id,code,note\n{rows}{last}\n"));
+    lab.0.write("in.csv", format!("id,code,note\n{rows}{last}\n"));
     lab
 }
 

@@ -92,7 +92,7 @@ fn a_late_row_that_only_the_server_would_refuse_fails_alone() {
             _ if usual.is_empty() => format!("{id},{id}\n"),
             _ => format!("{id},{usual}\n"),
         };
-        lab.0.write("in.csv", &format!("id,v\n{}", (1..=5000).map(line).collect::<String>()));
+        lab.0.write("in.csv", format!("id,v\n{}", (1..=5000).map(line).collect::<String>()));
         lab.copy("in.csv", &to.url, "--table t").exits(1).says("4999 rows copied, 1 rejected");
         to.holds("SELECT count(*) FROM t", "4999");
     }
