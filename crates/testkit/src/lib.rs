@@ -7,6 +7,7 @@
 //! ```
 
 mod data;
+mod distant;
 pub mod kettle;
 mod program;
 pub mod servers;
@@ -14,5 +15,6 @@ mod ui;
 pub mod web;
 
 pub use data::{PRODUCTS_JSON, PRODUCTS_MIGRATION, Product, products, write_products};
+pub use distant::{ROUND_TRIP, distant};
 pub use program::{Ran, Sandbox, built};
 pub use ui::Ui;
