@@ -52,13 +52,14 @@ impl Bench<'_> {
     }
 
     fn time(&self, job: &str, before: &[&str], mut command: Command, expected: &str) -> Result<()> {
-        let mut once = || {
+        if !self.args.wants(job) {
+            return Ok(());
+        }
+        let once = || {
             psql(&self.url, &[before, &["CHECKPOINT"]].concat())?;
             Measure::of(&mut command, expected)
         };
-        let first = once()?;
-        let Measure { seconds, megabytes } =
-            (1..self.args.runs).try_fold(first, |best, _| once().map(|next| best.best(next)))?;
+        let Measure { seconds, megabytes, .. } = self.args.best(once)?;
         println!("| {job} | {seconds:.2} | {:.0} | {megabytes:.0} |", self.rows as f64 / seconds);
         Ok(())
     }

@@ -5,17 +5,22 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
 use wait4::Wait4;
 
-#[derive(Clone, Copy)]
+/// What is not known is zero.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Measure {
     pub seconds: f64,
+    pub cpu: f64,
     pub megabytes: f64,
 }
 
 impl Measure {
     /// Runs a command, which must succeed and print `expected`, so that a broken run gives no figure.
     pub fn of(command: &mut Command, expected: &str) -> Result<Self> {
+        // On Linux a child's peak memory starts from its parent's, which this resets.
+        std::fs::write("/proc/self/clear_refs", "5").ok();
         let started = Instant::now();
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::inherit()).spawn()?;
         let mut output = String::new();
@@ -26,13 +31,22 @@ impl Measure {
             ended.status.success() && output.contains(expected),
             "{command:?} did not print {expected:?}:\n{output}"
         );
-        Ok(Self { seconds, megabytes: ended.rusage.maxrss as f64 / 1e6 })
+        let cpu = (ended.rusage.utime + ended.rusage.stime).as_secs_f64();
+        Ok(Self { seconds, cpu, megabytes: ended.rusage.maxrss as f64 / 1e6 })
+    }
+
+    /// Times work in this process.
+    pub fn of_call<T>(work: impl FnOnce() -> Result<T>) -> Result<Self> {
+        let started = Instant::now();
+        std::hint::black_box(work()?);
+        Ok(Self { seconds: started.elapsed().as_secs_f64(), ..Self::default() })
     }
 
     /// The shorter time and the larger memory.
     pub fn best(self, other: Self) -> Self {
         Self {
             seconds: self.seconds.min(other.seconds),
+            cpu: self.cpu.min(other.cpu),
             megabytes: self.megabytes.max(other.megabytes),
         }
     }

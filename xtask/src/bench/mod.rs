@@ -1,5 +1,6 @@
 //! Times the programs beside their limits, in one run on one machine.
 
+mod chart;
 mod dbcopy;
 mod drupal;
 mod kettle;
@@ -8,10 +9,12 @@ mod parsers;
 mod plugins;
 mod products;
 mod ready_made;
+mod report;
 mod solr;
 
 use anyhow::Result;
 
+use self::measure::Measure;
 use crate::workspace::{cargo, succeed};
 
 type Benchmark = (&'static str, fn(&Args) -> Result<()>);
@@ -31,6 +34,12 @@ pub struct Args {
     /// Only benchmarks whose names hold this
     #[arg(default_value = "")]
     filter: String,
+    /// Only jobs whose names hold this; it may be repeated
+    #[arg(long)]
+    job: Vec<String>,
+    /// Time nothing: draw docs/performance.svg from the figures kept in target/figures.jsonl
+    #[arg(long)]
+    chart: bool,
     /// Multiply the size of every input by this
     #[arg(long, default_value_t = 1.0)]
     scale: f64,
@@ -46,9 +55,23 @@ impl Args {
     fn scaled(&self, rows: u64) -> u64 {
         (rows as f64 * self.scale) as u64
     }
+
+    fn wants(&self, job: &str) -> bool {
+        self.job.is_empty() || self.job.iter().any(|part| job.contains(part))
+    }
+
+    /// The best of `--runs` measures.
+    fn best(&self, mut once: impl FnMut() -> Result<Measure>) -> Result<Measure> {
+        let first = once()?;
+        (1..self.runs).try_fold(first, |best, _| Ok(best.best(once()?)))
+    }
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    if args.chart {
+        chart::draw()?;
+        return report::print_worst(1.0);
+    }
     // The limits are timed by this program, so it must be optimised like the ones it measures.
     if cfg!(debug_assertions) {
         succeed(&mut cargo(&["build", "--release", "--workspace", "--bins"]))?;
@@ -59,8 +82,8 @@ pub fn run(args: &Args) -> Result<()> {
         return ready_made::run(args.scaled(products::ROWS), indexes);
     }
     for (name, benchmark) in BENCHMARKS.iter().filter(|(name, _)| name.contains(&args.filter)) {
-        println!("\n## {name}\n");
+        println!("\n## {name}");
         benchmark(args)?;
     }
-    Ok(())
+    report::print_worst(args.scale)
 }

@@ -36,7 +36,7 @@ pub fn run(args: &Args) -> Result<()> {
             format!("id: timed\nsource: {{{source}}}\ndestination: {{plugin: 'null'}}"),
         );
         let mut command = site.command(&["import", "timed", "--idlist=0", "--no-progress"]);
-        let Measure { seconds, megabytes } = Measure::of(&mut command, "Processed 0 items")?;
+        let Measure { seconds, megabytes, .. } = Measure::of(&mut command, "Processed 0 items")?;
         let size = fs::metadata(site.path().join(file))?.len() / 1_000_000;
         println!(
             "| `{name}` | {rows} | {size} | {seconds:.2} | {:.0} | {megabytes:.0} |",

@@ -1,14 +1,13 @@
 //! Each process plugin, on the example that the reference gives for it, through the library.
 
-use std::time::Instant;
-
 use anyhow::{Result, anyhow, bail};
 use mig_core::{Build, Map, PluginKind, Registry, Schema};
 use mig_process::{Detached, Pipeline, ProcessPlugin};
 
 use super::Args;
-use super::measure::print_header;
+use super::measure::Measure;
 use super::products::ROWS;
+use super::report::Table;
 
 const TEN_PLUGINS: &str = r#"
 process:
@@ -29,22 +28,20 @@ input: {title: ' A folding  café stool, in oak ', day: 31/12/2021, tags: 'a,b,c
 
 pub fn run(args: &Args) -> Result<()> {
     let (registry, rows) = (mig_app::registry(), args.scaled(ROWS));
-    print_header(&["plugin", "rows a second, on one core"]);
-    for plugin in crate::docs::plugins().iter().filter(|it| it.kind == <dyn ProcessPlugin>::NAME) {
-        let rate = rate(&registry, plugin.text().1, rows)?;
-        let rate = rate.map_or("not timed: it waits on files or a network".into(), |rate| {
-            format!("{rate:.0}")
-        });
-        println!("| `{}` | {rate} |", plugin.names[0]);
+    let mut table = Table::new(args, "Process plugins");
+    let plugins = crate::docs::plugins();
+    let plugins = plugins.iter().filter(|it| it.kind == <dyn ProcessPlugin>::NAME);
+    let examples = plugins.map(|plugin| (&*plugin.names[0], plugin.text().1));
+    let copy = time(&registry, "process: {a: a}\ninput: {a: b}", rows)?.unwrap_or_default();
+    for (name, example) in examples.chain([("a pipeline of ten", TEN_PLUGINS)]) {
+        if let Some(ours) = time(&registry, example, rows)? {
+            table.add(name, ours, "a plain mapping", copy.seconds)?;
+        }
     }
-    println!(
-        "| a pipeline of ten | {:.0} |",
-        rate(&registry, TEN_PLUGINS, rows)?.unwrap_or_default()
-    );
     Ok(())
 }
 
-fn rate(registry: &Registry, example: &str, rows: u64) -> Result<Option<f64>> {
+fn time(registry: &Registry, example: &str, rows: u64) -> Result<Option<Measure>> {
     let example = mig_spec_drupal::parse_yaml("example.yml".into(), example.into())?;
     let Some(process) = example.get("process") else { bail!("an example has no `process`") };
     let pipeline = Pipeline::build(process, &mut Build::new(registry));
@@ -55,11 +52,8 @@ fn rate(registry: &Registry, example: &str, rows: u64) -> Result<Option<f64>> {
     let schema = Schema::untyped(input.iter().map(|entry| entry.key.clone()));
     let values: Vec<_> = input.iter().map(|entry| entry.value.to_value()).collect();
     let binding = pipeline.bind(schema.into(), Map::default().into());
-    let (started, mut output) = (Instant::now(), Vec::new());
-    for _ in 0..rows {
-        pipeline
-            .run(&binding, &values, &mut Detached, &mut output)
-            .map_err(|halt| anyhow!("{halt:?}"))?;
-    }
-    Ok(Some(rows as f64 / started.elapsed().as_secs_f64()))
+    let mut output = Vec::new();
+    let mut row = |_| pipeline.run(&binding, &values, &mut Detached, &mut output).map(drop);
+    Measure::of_call(|| (0..rows).try_for_each(&mut row).map_err(|halt| anyhow!("{halt:?}")))
+        .map(Some)
 }

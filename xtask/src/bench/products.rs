@@ -28,7 +28,7 @@ pub fn run(args: &Args) -> Result<()> {
     let mut imports = Vec::new();
     for (rows, runs) in [(rows / 10, args.runs), (rows, args.runs), (rows * 10, 1)] {
         let measures = time_commands(rows, runs)?;
-        for ((name, ..), Measure { seconds, megabytes }) in COMMANDS.iter().zip(&measures) {
+        for ((name, ..), Measure { seconds, megabytes, .. }) in COMMANDS.iter().zip(&measures) {
             println!(
                 "| {rows} | {name} | {seconds:.2} | {:.0} | {megabytes:.0} |",
                 rows as f64 / seconds
