@@ -100,6 +100,19 @@ impl Run {
         }
     }
 
+    /// One meter for each step, with the rows of all its copies and the time of the slowest.
+    pub fn steps(&self) -> Vec<Meter> {
+        let together = |mut step: Meter, copy: Meter| {
+            step.lines += copy.lines;
+            step.elapsed = step.elapsed.max(copy.elapsed);
+            step.state = step.state.max(copy.state);
+            step
+        };
+        let meters = lock(&self.meters);
+        let steps = meters.chunk_by(|a, b| a.name == b.name);
+        steps.filter_map(|copies| copies.iter().cloned().reduce(together)).collect()
+    }
+
     /// The next value of a named counter, which every step that names it shares.
     pub fn counter(&self, name: &str) -> Counter {
         lock(&self.counters).entry(name.into()).or_default().clone()

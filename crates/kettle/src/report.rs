@@ -87,13 +87,13 @@ impl AddAssign for Lines {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
-    /// It has not ended.
-    #[default]
-    Running,
     /// It did all its work.
     Done,
     /// It was halted before that.
     Stopped,
+    /// It has not ended.
+    #[default]
+    Running,
     /// An error ended it.
     Failed,
 }

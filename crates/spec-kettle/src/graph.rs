@@ -6,7 +6,7 @@ use mig_core::{Error, Place};
 use mig_kettle::child::{Inlining, Port};
 use mig_kettle::db::Connection;
 use mig_kettle::{Element, ErrorHop, Step, options};
-use mig_steps_kettle::{Renames, STEPS};
+use mig_steps_kettle::{Renames, steps};
 
 use crate::scope::Scope;
 use crate::{FileKind, Problems};
@@ -389,7 +389,7 @@ fn read_node(
 ) -> Option<Node> {
     let (kind, place) =
         (element.text_at("type"), scope.file.place(element.find("type").unwrap_or(element)));
-    let Some(plugin) = STEPS.iter().find(|it| it.id.eq_ignore_ascii_case(kind)) else {
+    let Some(plugin) = steps(&scope.host.registry).find(|it| it.id.eq_ignore_ascii_case(kind)) else {
         problems.errors.push(
             Error::config(format!("{name}: steps of the type {kind} are not supported")).at(&place),
         );

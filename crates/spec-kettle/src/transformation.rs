@@ -234,13 +234,9 @@ fn flow(lowering: Lowering<'_>, run: &Arc<Run>) -> Result<()> {
 
 /// The highest of each count, since most rows pass several steps.
 fn totals(run: &Run) -> Lines {
-    let meters = lock(&run.meters);
-    let highest = |count: fn(&Lines) -> u64| {
-        let of_step = |name: &str| {
-            meters.iter().filter(|it| it.name == name).map(|it| count(&it.lines)).sum()
-        };
-        meters.iter().map(|meter| of_step(&meter.name)).max().unwrap_or(0)
-    };
+    let steps = run.steps();
+    let highest =
+        |count: fn(&Lines) -> u64| steps.iter().map(|it| count(&it.lines)).max().unwrap_or(0);
     Lines {
         read: highest(|it| it.read),
         written: highest(|it| it.written),

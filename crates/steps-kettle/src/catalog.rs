@@ -1,6 +1,7 @@
 //! Every step, by the type that a file names it with.
 
-use mig_kettle::options::{Reading, Setting, Shape};
+use mig_core::Registry;
+use mig_kettle::options::{Reading, Shape};
 use mig_kettle::{Element, Step};
 
 use crate::{db, fields, flow, formula, group, http, input, join, output, run, script, text};
@@ -31,12 +32,21 @@ macro_rules! plugins {
             category: $category,
             error_code: concat!("" $(, $code)?),
             read: |element, reading| Box::new(reading.read::<$options>(element)),
-            shape: <$options as Setting>::shape,
+            shape: <$options as ::mig_kettle::options::Setting>::shape,
         },)*)*]
     };
 }
 
-/// Every step that can be run.
+/// A program's own steps, as a [`Registry`] service.
+#[derive(Default)]
+pub struct OwnSteps(pub &'static [Plugin<dyn Step>]);
+
+/// Every step that can be run. A program's own come first, and so win over ours.
+pub fn steps(registry: &Registry) -> impl Iterator<Item = &'static Plugin<dyn Step>> + use<> {
+    registry.service::<OwnSteps>().0.iter().chain(STEPS)
+}
+
+/// The steps that ship with `mig`.
 pub static STEPS: &[Plugin<dyn Step>] = plugins! {
     "Input" {
         "TableInput" "Table input" db::query::TableInput,

@@ -22,7 +22,7 @@ mod run;
 pub mod script;
 mod text;
 
-pub use catalog::{Plugin, STEPS};
+pub use catalog::{OwnSteps, Plugin, STEPS, steps};
 pub use flow::mapping::Renames;
 pub use input::properties::read_properties;
 pub use output::naming::stamp;

@@ -95,7 +95,7 @@ impl Log {
                     return;
                 }
                 if let Some(run) = &shown {
-                    let rows = lock(&run.meters).iter().map(|it| it.lines.most()).max();
+                    let rows = run.steps().iter().map(|it| it.lines.most()).max();
                     self.console.advance(&run.name, rows.unwrap_or(0), None);
                 }
             }

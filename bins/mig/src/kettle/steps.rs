@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use mig_app::kettle::{Ended, Lines, Meter, Run, State, lock};
+use mig_app::kettle::{Ended, Lines, Run, State};
 use mig_cli::print_json;
 use mig_core::{Map, Result, Value};
 
@@ -28,12 +28,14 @@ pub struct Steps(IndexMap<(String, String), (Lines, Duration, State)>);
 
 impl Steps {
     pub fn add(&mut self, run: &Run) {
-        for copies in lock(&run.meters).chunk_by(|a: &Meter, b| a.name == b.name) {
-            let (lines, elapsed, state) =
-                self.0.entry((run.name.clone(), copies[0].name.clone())).or_default();
-            copies.iter().for_each(|copy| *lines += copy.lines);
-            *elapsed += copies.iter().map(|copy| copy.elapsed).max().unwrap_or_default();
-            *state = copies.iter().map(|copy| copy.state).fold(*state, State::max);
+        for step in run.steps() {
+            let (lines, elapsed, state) = self
+                .0
+                .entry((run.name.clone(), step.name))
+                .or_insert((Lines::default(), Duration::ZERO, step.state));
+            *lines += step.lines;
+            *elapsed += step.elapsed;
+            *state = step.state.max(*state);
         }
     }
 

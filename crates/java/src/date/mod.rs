@@ -79,11 +79,6 @@ impl DateMask {
             .iter()
             .any(|part| matches!(part, Part::Letter('E', _) | Part::Letter('M' | 'L', 3..)))
     }
-
-    /// Whether it writes a zone or an offset.
-    pub fn has_zone(&self) -> bool {
-        self.0.iter().any(|part| matches!(part, Part::Letter('z' | 'Z' | 'X', _)))
-    }
 }
 
 /// The year that a date's week belongs to, and its number there. Weeks start on Sunday, and the

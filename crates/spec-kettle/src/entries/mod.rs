@@ -12,7 +12,6 @@ mod zip;
 use mig_core::{Error, Place, Result};
 use mig_kettle::child::Reference;
 use mig_kettle::db::Connection;
-use mig_kettle::options::Setting;
 use mig_kettle::{Context, Element, Row};
 use mig_steps_kettle::{Plugin, plugins};
 

@@ -10,7 +10,7 @@ use mig_kettle::db::Definition;
 use mig_kettle::options::Setting;
 use mig_kettle::{Condition, Element, ErrorHop};
 use mig_spec_kettle::{ENTRIES, Ended, FileKind, KettleFile, Problems, Request, Session};
-use mig_steps_kettle::{Plugin, STEPS};
+use mig_steps_kettle::{Plugin, steps};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
@@ -62,13 +62,13 @@ impl Draft {
     }
 }
 
-fn described<T: ?Sized>(plugins: &[Plugin<T>]) -> Json {
-    plugins.iter().map(|it| json!({"id": it.id, "title": it.title, "category": it.category, "shape": (it.shape)()})).collect()
+fn described<T: ?Sized + 'static>(plugins: impl IntoIterator<Item = &'static Plugin<T>>) -> Json {
+    plugins.into_iter().map(|it| json!({"id": it.id, "title": it.title, "category": it.category, "shape": (it.shape)()})).collect()
 }
 
-pub fn catalog() -> Json {
+pub fn catalog(workspace: &Workspace) -> Json {
     json!({
-        "steps": described(STEPS),
+        "steps": described(steps(&workspace.registry)),
         "entries": described(ENTRIES),
         "connection": Definition::shape(),
         "databases": Definition::KINDS,

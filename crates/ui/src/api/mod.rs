@@ -44,7 +44,7 @@ pub fn call(workspace: &Arc<Workspace>, name: &str, body: &[u8]) -> Reply {
     let run = || parse(body).and_then(|id: RunId| Ok((workspace.runs.find(id.started)?, id)));
     match name {
         "project" => Ok(project(workspace)),
-        "kettle/catalog" => Ok(kettle::catalog()),
+        "kettle/catalog" => Ok(kettle::catalog(workspace)),
         "kettle/open" => kettle::open(workspace, parse(body)?),
         "kettle/save" => kettle::save(workspace, parse(body)?),
         "kettle/check" => kettle::check(workspace, parse(body)?),

@@ -7,7 +7,7 @@ use std::time::Instant;
 use mig_app::{Outcome, PastRun};
 use mig_core::{Ending, Error, Result, Tally};
 use mig_engine::{Engine, Event};
-use mig_kettle::{Level, Lines, Notice, Run, State, lock};
+use mig_kettle::{Level, Lines, Meter, Notice, Run, State, lock};
 use mig_spec_kettle::FileKind;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
@@ -62,19 +62,10 @@ pub struct Watched {
 }
 
 fn steps(run: &Run) -> BTreeMap<String, Part> {
-    let mut steps = BTreeMap::new();
-    for meter in lock(&run.meters).iter() {
-        let step = steps
-            .entry(meter.name.clone())
-            .or_insert(Part { state: meter.state, ..Part::default() });
-        step.lines += meter.lines;
-        step.rows = step.lines.most();
-        step.seconds = step.seconds.max(meter.elapsed.as_secs_f64());
-        if step.state != State::Failed && meter.state != State::Done {
-            step.state = meter.state;
-        }
-    }
-    steps
+    let part = |Meter { name, state, lines, elapsed, .. }| {
+        (name, Part { state, lines, rows: lines.most(), seconds: elapsed.as_secs_f64() })
+    };
+    run.steps().into_iter().map(part).collect()
 }
 
 impl Progress {
