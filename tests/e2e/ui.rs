@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use mig_testkit::{PRODUCTS_JSON, PRODUCTS_MIGRATION, Ran, Sandbox, Ui, built};
+use mig_testkit::{PRODUCTS_JSON, Ran, Sandbox, Ui, built, products_migration};
 
 use crate::mssql::{fresh, fresh_postgres, shown};
 
@@ -48,7 +48,7 @@ fn products_are_imported_looked_into_and_rolled_back() {
     let site = Sandbox::new(built("mig"));
     let products =
         include_str!("../../docs/examples/products/files/migrate_json_example/products.json");
-    site.write("product.yml", PRODUCTS_MIGRATION);
+    site.write("product.yml", products_migration().unwrap());
     site.write(PRODUCTS_JSON, products.replace("412000100048", "<i>none</i>"));
     browse(&site, "products.js", &[]);
     site.run("status --json").exits(0).says(r#""total":5,"imported":0"#);

@@ -4,8 +4,10 @@ mod airflow;
 mod bench;
 mod chaos;
 mod conformance;
+mod dist;
 mod docs;
 mod e2e;
+mod install;
 mod workspace;
 
 use clap::Parser;
@@ -27,6 +29,10 @@ enum Task {
     Bench(bench::Args),
     /// Write the plugin reference and the JSON Schema from the plugins' own options
     Docs,
+    /// Build an archive of each program, with its completions, man pages and manual
+    Dist(dist::Args),
+    /// Install each program from git and from its packages, outside the checkout, and run it
+    Install(install::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -37,5 +43,7 @@ fn main() -> anyhow::Result<()> {
         Task::Conformance(args) => conformance::run(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Docs => docs::run(),
+        Task::Dist(args) => dist::run(&args),
+        Task::Install(args) => install::run(&args),
     }
 }

@@ -1,14 +1,23 @@
 //! Where things are, and how they are built.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use mig_testkit::built;
 use mig_testkit::servers::Running;
 
+pub const PROGRAMS: [&str; 3] = ["mig", "dbcopy", "solrcp"];
+
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
+}
+
+/// Where cargo builds.
+pub fn target() -> Result<PathBuf> {
+    let metadata = output(&mut cargo(&["metadata", "--no-deps", "--format-version", "1"]))?;
+    let metadata: serde_json::Value = serde_json::from_str(&metadata)?;
+    Ok(metadata["target_directory"].as_str().context("cargo names no target folder")?.into())
 }
 
 /// A file of the reference material, which lies beside the checkout.
@@ -60,4 +69,12 @@ pub fn succeed(command: &mut Command) -> Result<()> {
     let status = command.status().with_context(|| format!("cannot run {name}"))?;
     ensure!(status.success(), "{name} failed: {status}");
     Ok(())
+}
+
+/// What a command that must succeed prints.
+pub fn output(command: &mut Command) -> Result<String> {
+    let ended = command.stderr(Stdio::inherit()).output();
+    let ended = ended.with_context(|| format!("cannot run {command:?}"))?;
+    ensure!(ended.status.success(), "{command:?} failed: {}", ended.status);
+    Ok(String::from_utf8(ended.stdout)?)
 }

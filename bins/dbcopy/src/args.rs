@@ -10,7 +10,7 @@ use mig_engine::{MOST_SHARDS, Shard};
 
 const LOCATIONS: &str = "\
 Locations:
-  postgres://…  mysql://…  sqlite://PATH  mssql://…  mongodb://…
+  postgres://…  mysql://…  sqlite://PATH  mssql://…  mongodb://…  http://…/solr/NAME
   or a file ending .csv .tsv .json .jsonl .xml .xlsx .parquet, perhaps with .gz or .zst
 
 Example:
@@ -39,6 +39,8 @@ pub enum Command {
     Plan(Box<Sharded>),
     /// Check that every shard is done, and do the closing work
     Finish(Box<Sharded>),
+    #[command(flatten)]
+    Generate(mig_cli::Generate),
 }
 
 #[derive(clap::Args)]

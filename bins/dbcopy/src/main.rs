@@ -6,7 +6,7 @@ mod stores;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use mig_cli::{Console, Exit};
 use mig_copy::Copier;
 use mig_core::{Error, ErrorKind, Result};
@@ -30,6 +30,7 @@ fn main() -> ExitCode {
         Some(Command::Finish(it)) => {
             run(&it.pair, &it.copy, Some(Stage::Finish(it.shards)), console.clone())
         }
+        Some(Command::Generate(what)) => what.run(Args::command()),
         None => run(&pair, &copy, shard.map(Stage::Shard), console.clone()),
     };
     console.conclude(result).into()

@@ -63,6 +63,7 @@ pub fn main(registry: Registry) -> ExitCode {
             kettle().preview(args)
         }
         Command::Check { names } => context().and_then(|context| context.check(&names, kettle())),
+        Command::Generate(what) => what.run(Args::command()),
         Command::Init(args) => commands::init(folder, &args, &console, format),
         #[cfg(feature = "ui")]
         Command::Ui { port } => ui::serve(folder, settings, registry, port, &console),

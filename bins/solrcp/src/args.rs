@@ -48,6 +48,8 @@ pub enum Command {
         #[arg(long, short)]
         yes: bool,
     },
+    #[command(flatten)]
+    Generate(mig_cli::Generate),
 }
 
 #[derive(clap::Args)]

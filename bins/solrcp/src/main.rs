@@ -4,7 +4,7 @@ mod args;
 
 use std::time::Instant;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use mig_cli::{Console, Exit, count, print, print_json};
 use mig_core::{Error, Result};
 use mig_driver_solr::Location;
@@ -36,6 +36,7 @@ fn run(
             let counted = Purge::count(&location, common.selection(Vec::from_iter(query)))?;
             return purge(counted, &location, yes, common.json);
         }
+        Some(Command::Generate(what)) => return what.run(Args::command()),
         Some(Command::Verify(sides)) => (sides, how, None),
         Some(Command::Plan(it)) => (it.sides, it.how, Some(Stage::Plan(it.shards))),
         Some(Command::Finish(it)) => (it.sides, it.how, Some(Stage::Finish(it.shards))),

@@ -5,9 +5,10 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 /// The example migration, as the manual ships it.
-pub const PRODUCTS_MIGRATION: &str = include_str!(
-    "../../../docs/examples/products/config/install/migrate_plus.migration.product.yml"
-);
+pub fn products_migration() -> io::Result<String> {
+    let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/examples/products");
+    fs::read_to_string(example.join("config/install/migrate_plus.migration.product.yml"))
+}
 
 /// Where it reads its data, from the project's folder.
 pub const PRODUCTS_JSON: &str = "files/migrate_json_example/products.json";
@@ -56,7 +57,7 @@ fn scramble(number: u64, seed: u64) -> u64 {
 pub fn write_products(folder: &Path, products: impl Iterator<Item = Product>) -> io::Result<()> {
     let path = folder.join(PRODUCTS_JSON);
     fs::create_dir_all(path.parent().unwrap_or(folder))?;
-    fs::write(folder.join("product.yml"), PRODUCTS_MIGRATION)?;
+    fs::write(folder.join("product.yml"), products_migration()?)?;
     let mut out = BufWriter::new(File::create(path)?);
     write!(out, r#"{{"product": ["#)?;
     for (index, Product { upc, name, description, price }) in products.enumerate() {

@@ -40,7 +40,7 @@ impl Context {
             Command::Ui { .. } => {
                 unreachable!("the page opens the project afresh for each request")
             }
-            Command::Init(_) | Command::Run(_) | Command::Check { .. } => {
+            Command::Init(_) | Command::Run(_) | Command::Check { .. } | Command::Generate(_) => {
                 unreachable!("these need more than a project, or none")
             }
             Command::New(args) => self.create(args),

@@ -1,25 +1,13 @@
-//! All of `mig`, and a process plugin of our own.
+//! `mig` with a process plugin, a Kettle step and a driver of its own.
 
-use mig_core::Value;
-use mig_process::{Halt, ProcessPlugin, Row};
-
-/// Its fields are the step's options in the YAML.
-#[derive(serde::Deserialize, schemars::JsonSchema)]
-struct Initials {
-    #[serde(default)]
-    separator: String,
-}
-
-impl ProcessPlugin for Initials {
-    fn transform(&self, value: Value, _: &mut Row<'_>) -> Result<Value, Halt> {
-        let name = value.as_str().ok_or_else(|| Halt::expected("a name", &value))?;
-        let letters = name.split_whitespace().filter_map(|word| word.chars().next());
-        Ok(letters.map(String::from).collect::<Vec<_>>().join(&self.separator).into())
-    }
-}
+mod driver;
+mod plugin;
+mod step;
 
 fn main() -> std::process::ExitCode {
     let mut registry = mig::registry();
-    registry.add::<dyn ProcessPlugin, Initials>("initials", |plugin, _| Ok(Box::new(plugin)));
+    plugin::register(&mut registry);
+    step::register(&mut registry);
+    driver::register(&mut registry);
     mig::main(registry)
 }
