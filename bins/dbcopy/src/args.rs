@@ -236,13 +236,6 @@ impl CopyFlags {
     pub fn options(&self, pair: &Pair) -> Result<Options> {
         let catches_up = self.since.is_some() || self.delete_missing;
         let mode = self.mode.unwrap_or(if catches_up { Mode::Upsert } else { Mode::Create });
-        if self.delete_missing && mode != Mode::Upsert {
-            return Err(Error::config("--delete-missing goes only with --mode upsert"));
-        }
-        if self.since.is_some() && mode == Mode::Append {
-            return Err(Error::config("--since would append its overlap twice")
-                .with_hint("use --mode upsert"));
-        }
         let rule = |text: &String| {
             halves("--type", text, '=')
                 .map(|(pattern, declaration)| TypeOverride { pattern, declaration })

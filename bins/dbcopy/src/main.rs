@@ -69,7 +69,6 @@ fn run(
     mut console: Console,
 ) -> Result<Exit> {
     let options = mig_copy::Options { stage, ..copy.options(pair)? };
-    refuse_overwriting(pair, &options)?;
     let upserts = options.mode == mig_sql::Mode::Upsert;
     let access = if copy.preview.is_some() { Access::Read } else { Access::Write };
     let copier = copier(pair, options, access, &mut console)?;
@@ -79,18 +78,5 @@ fn run(
             copier.preview(rows, |preview| report.preview(&preview)).map(|()| Exit::Success)
         }
         None => report.summary(&copier.run(&|copied| report.table(copied))?),
-    }
-}
-
-fn refuse_overwriting(pair: &Pair, options: &mig_copy::Options) -> Result<()> {
-    let Some(rejects) = &options.rejects else { return Ok(()) };
-    let real =
-        |path: &std::path::Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-    let is_same =
-        |location: &&str| real(location.trim_start_matches("sqlite://").as_ref()) == real(rejects);
-    match pair.locations()?.iter().any(is_same) {
-        true => Err(Error::config("--rejects names the source or the target")
-            .with_hint("give it a file of its own")),
-        false => Ok(()),
     }
 }

@@ -13,3 +13,14 @@ fn a_file_survives_a_trip_through_sqlite() {
     folder.write("in.csv", rows.replace("a,b", "A,b"));
     folder.run("verify in.csv sqlite://t.db --table t").exits(1);
 }
+
+#[test]
+fn rejected_rows_are_never_written_over_a_side() {
+    let folder = Sandbox::new(env!("CARGO_BIN_EXE_dbcopy"));
+    folder.write("in.csv", "id\n1\n");
+    for (source, rejects) in [("in.csv", "./in.csv"), ("in.csv?dates=dmy", "in.csv"), ("in.csv", "t.db")] {
+        let command = format!("{source} sqlite://t.db --table t --rejects {rejects}");
+        folder.run(&command).exits(2).says("a file of its own");
+    }
+    assert_eq!(std::fs::read_to_string(folder.path().join("in.csv")).unwrap(), "id\n1\n");
+}

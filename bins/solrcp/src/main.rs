@@ -88,16 +88,12 @@ fn report(outcome: &Outcome, seconds: f64, json: bool) -> Result<()> {
     print(format!("{verb} {} in {seconds:.1} s{others}.", count(copied, "document")))
 }
 
-/// After a copy, the documents that the target had of its own are no fault.
 fn verify(copy: &Copy<'_>, after: Option<&Outcome>, json: bool) -> Result<Exit> {
-    let may_have_own =
-        after.is_some_and(|outcome| !outcome.was_empty) && !copy.options.delete_missing;
     let mut shown = [0; 3];
     let verdict =
-        copy.verify(after.is_none() || copy.options.delete_missing, &mut |difference| {
+        copy.verify(after, &mut |difference| {
             let (kind, word, fields) = match &difference.kind {
                 Mismatch::Missing => (0, "missing", &[][..]),
-                Mismatch::Extra if may_have_own => return Ok(()),
                 Mismatch::Extra => (1, "extra", &[][..]),
                 Mismatch::Changed(fields) => (2, "differs", &fields[..]),
             };
@@ -115,7 +111,7 @@ fn verify(copy: &Copy<'_>, after: Option<&Outcome>, json: bool) -> Result<Exit> 
                 )),
             }
         })?;
-    let Verdict { source, target, missing, extra, differing } = verdict;
+    let Verdict { source, target, missing, extra, differing, is_clean } = verdict;
     if json {
         print_json(&verdict)?;
     } else {
@@ -125,7 +121,7 @@ fn verify(copy: &Copy<'_>, after: Option<&Outcome>, json: bool) -> Result<Exit> 
         );
         print(format!("Compared {source} with {target} in the target: {found}."))?;
     }
-    Ok(Exit::of(missing + differing == 0 && (extra == 0 || may_have_own)))
+    Ok(Exit::of(is_clean))
 }
 
 fn purge(purge: Purge, location: &Location, yes: bool, json: bool) -> Result<Exit> {

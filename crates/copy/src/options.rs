@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use mig_engine::Stage;
+use mig_core::{Error, Result};
+use mig_engine::{Rejects, Stage};
 use mig_sql::Mode;
 
 /// Which rows to copy.
@@ -80,6 +81,23 @@ pub struct Options {
 }
 
 impl Options {
+    /// Refuses what cannot be asked of a copy between these locations, whatever they hold.
+    pub(crate) fn check(&self, locations: &[String]) -> Result<()> {
+        if self.delete_missing && self.mode != Mode::Upsert {
+            return Err(Error::config("--delete-missing goes only with --mode upsert"));
+        }
+        if self.since.is_some() && self.mode == Mode::Append {
+            return Err(Error::config("--since would append its overlap twice")
+                .with_hint("use --mode upsert"));
+        }
+        let Some(rejects) = self.rejects_file() else { return Ok(()) };
+        locations.iter().try_for_each(|location| {
+            let file = location.trim_start_matches("sqlite://");
+            let without_options = file.rsplit_once('?').map_or(file, |(path, _)| path);
+            [file, without_options].iter().try_for_each(|it| Rejects::keep_apart(&rejects, it.as_ref()))
+        })
+    }
+
     pub(crate) fn is_all(&self) -> bool {
         matches!(self.tables, Tables::All)
     }

@@ -20,6 +20,7 @@ impl Copier {
     /// Copies, calling `each` as each table ends. An `Err` means that no row moved.
     pub fn run(&self, each: &(dyn Fn(&Copied) + Sync)) -> Result<Summary> {
         let options = &self.options;
+        options.check(&[self.source.to_string(), self.target.to_string()])?;
         // After a wrong guess the copy starts over, which these modes cannot do.
         let may_guess = !matches!(options.mode, Mode::Append | Mode::Upsert)
             && options.since.is_none()

@@ -47,6 +47,16 @@ struct Line<'a, Row> {
 }
 
 impl Rejects {
+    /// Refuses a file for rejected rows that is the source's or the target's own.
+    pub fn keep_apart(path: &Path, side: &Path) -> Result<()> {
+        let real = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+        match real(path) == real(side) {
+            true => Err(Error::config("--rejects names the source or the target")
+                .with_hint("give it a file of its own")),
+            false => Ok(()),
+        }
+    }
+
     /// Opens the file, keeping for now only what it says of the tables that are `wanted`.
     pub fn open(path: &Path, wanted: impl Fn(&str) -> bool) -> Result<Self> {
         let is_csv = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("csv"));

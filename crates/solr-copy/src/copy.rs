@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use mig_core::{Ending, Error, ErrorKind, NodeId, Plan, Result};
 use mig_driver_solr::{Changes, Collection, Lanes, Location, Target, persist};
+use mig_engine::Rejects;
 use serde::{Deserialize, Serialize};
 
 use crate::file::Dump;
@@ -37,6 +38,11 @@ impl Copy<'_> {
     /// Copies. A `Config` error means that no document was written.
     pub fn run(&self) -> Result<Outcome> {
         let options = &self.options;
+        for side in [&self.source, &self.target] {
+            if let (Some(rejects), Place::File(file)) = (&options.rejects, side) {
+                Rejects::keep_apart(rejects, file)?;
+            }
+        }
         if options.stage.is_some() {
             self.check_sharding()?;
         }

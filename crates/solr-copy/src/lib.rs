@@ -134,5 +134,5 @@ pub struct Outcome {
     pub complete: bool,
     /// Whether the target is known to have held nothing before.
     #[serde(skip)]
-    pub was_empty: bool,
+    pub(crate) was_empty: bool,
 }

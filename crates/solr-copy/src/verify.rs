@@ -12,7 +12,7 @@ use mig_engine::{Comparison, Difference, Event, Mismatch, Side};
 use serde::Serialize;
 
 use crate::input::{Input, Position};
-use crate::{Copy, Options, Place, checks};
+use crate::{Copy, Options, Outcome, Place, checks};
 
 /// Further fields share one column, so that a row stays small however many there are.
 const MOST_COLUMNS: usize = 100;
@@ -31,11 +31,31 @@ pub struct Verdict {
     pub extra: u64,
     /// Those that both have, with other content.
     pub differing: u64,
+    /// Whether the target is as it should be.
+    #[serde(skip)]
+    pub is_clean: bool,
 }
 
 impl Copy<'_> {
-    /// Calls `each` with every difference. The selection applies to the target too, if `both`.
+    /// Calls `each` with every difference. `after` a copy, the documents that the target had of its
+    /// own are counted, but are no fault.
     pub fn verify(
+        &self,
+        after: Option<&Outcome>,
+        each: &mut dyn FnMut(&Difference) -> Result<()>,
+    ) -> Result<Verdict> {
+        let after = after.filter(|_| !self.options.delete_missing);
+        let may_have_own = after.is_some_and(|outcome| !outcome.was_empty);
+        let found = self.differences(after.is_none(), &mut |difference| match difference.kind {
+            Mismatch::Extra if may_have_own => Ok(()),
+            _ => each(difference),
+        })?;
+        let is_clean = found.missing + found.differing == 0 && (found.extra == 0 || may_have_own);
+        Ok(Verdict { is_clean, ..found })
+    }
+
+    /// The selection applies to the target too, if `both`.
+    fn differences(
         &self,
         both: bool,
         each: &mut dyn FnMut(&Difference) -> Result<()>,
