@@ -6,6 +6,7 @@ mod drupal;
 mod drupal7;
 mod file_plugins;
 mod kettle;
+mod manual;
 mod mongo;
 mod mssql;
 mod mysql;

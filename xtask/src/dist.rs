@@ -37,7 +37,8 @@ pub fn run(args: &Args) -> Result<()> {
         succeed(cargo(&["build", "--locked", "--release"]).args(packages))?;
     }
     let target = target()?;
-    let (built, dist) = (target.join(if args.debug { "debug" } else { "release" }), target.join("dist"));
+    let (built, dist) =
+        (target.join(if args.debug { "debug" } else { "release" }), target.join("dist"));
     fs::create_dir_all(&dist)?;
     let system = output(Command::new("rustc").args(["--print", "host-tuple"]))?;
     let mut sums = String::new();
@@ -72,7 +73,8 @@ fn pack(staged: &Path, stem: &str, archive: &Path) -> Result<()> {
     tar.mode(tar::HeaderMode::Deterministic);
     tar.append_dir_all(stem, staged)?;
     // Asking git leaves out whatever running the examples has written beside them.
-    let tracked = output(Command::new("git").args(["ls-files", "docs", "deploy"]).current_dir(root()))?;
+    let tracked =
+        output(Command::new("git").args(["ls-files", "docs", "deploy"]).current_dir(root()))?;
     for file in READING.into_iter().chain(tracked.lines()) {
         tar.append_path_with_name(root().join(file), Path::new(stem).join(file))?;
     }

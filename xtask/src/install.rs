@@ -34,7 +34,10 @@ pub fn run(args: &Args) -> Result<()> {
     for name in PROGRAMS {
         for (origin, flags) in origins {
             let mut install = cargo(&["install", "--locked", "--config", "registry.toml"]);
-            install.args(flags).args(args.debug.then_some("--debug")).args(["--root", origin, name]);
+            install
+                .args(flags)
+                .args(args.debug.then_some("--debug"))
+                .args(["--root", origin, name]);
             install.arg("--target-dir").arg(target.join("install")).current_dir(folder.path());
             succeed(install.env_remove("PCRE2_SYS_STATIC"))?;
         }
@@ -73,7 +76,7 @@ fn try_out(installed: &Path, solr: &str, name: &str) -> Result<()> {
     let (first, second) = (format!("{solr}/{name}"), format!("{solr}/{name}_copy"));
     let jobs: [(&str, &[&str], &str); 4] = [
         ("mig", &["-C", &products, "--db", "sqlite://site.db", "import", "--all"], "5 created"),
-        ("mig", &["run", &job], "finished"),
+        ("mig", &["run", &job], "nightly - finished"),
         ("dbcopy", &["sqlite://site.db", &first, "--table", "node", "--verify"], "5 rows"),
         ("solrcp", &[&first, &second, "--create", "--verify"], "Copied 5 documents"),
     ];

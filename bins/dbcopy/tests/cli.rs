@@ -18,7 +18,9 @@ fn a_file_survives_a_trip_through_sqlite() {
 fn rejected_rows_are_never_written_over_a_side() {
     let folder = Sandbox::new(env!("CARGO_BIN_EXE_dbcopy"));
     folder.write("in.csv", "id\n1\n");
-    for (source, rejects) in [("in.csv", "./in.csv"), ("in.csv?dates=dmy", "in.csv"), ("in.csv", "t.db")] {
+    for (source, rejects) in
+        [("in.csv", "./in.csv"), ("in.csv?dates=dmy", "in.csv"), ("in.csv", "t.db")]
+    {
         let command = format!("{source} sqlite://t.db --table t --rejects {rejects}");
         folder.run(&command).exits(2).says("a file of its own");
     }

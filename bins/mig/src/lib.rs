@@ -18,6 +18,7 @@ mod ui;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, Parser};
 use mig_app::Project;
 use mig_app::kettle::FileKind;
@@ -37,7 +38,7 @@ pub fn main(registry: Registry) -> ExitCode {
             let _ = error.print();
             return kettle::USAGE.into();
         }
-        Err(error) => error.exit(),
+        Err(error) => with_tip(error, &arguments).exit(),
     };
     let mut console = Console::default();
     console.progress = !options.no_progress && !matches!(command, Command::Preview(_));
@@ -75,4 +76,13 @@ pub fn main(registry: Registry) -> ExitCode {
 fn is_run(arguments: &[OsString]) -> bool {
     let matches = Args::command().ignore_errors(true).try_get_matches_from(arguments);
     matches.is_ok_and(|matches| matches.subcommand_name() == Some("run"))
+}
+
+/// Whoever puts `mig` in the place of `kitchen.sh` has left the command out.
+fn with_tip(mut error: clap::Error, arguments: &[OsString]) -> clap::Error {
+    if arguments.get(1).is_some_and(|first| FileKind::of(first.as_ref()).is_some()) {
+        let tip = "a Kettle file is started with `mig run`";
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
 }

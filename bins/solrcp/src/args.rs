@@ -8,9 +8,14 @@ use mig_driver_solr::{Access, Changes, Selection};
 use mig_engine::{MOST_SHARDS, Shard, Stage};
 use mig_solr_copy::{Options, STATE_FOLDER, Via};
 
+const EXAMPLE: &str = "\
+Example:
+  solrcp http://old:8983/solr/books http://new:8983/solr/books --create --verify";
+
 /// Copies a live Solr collection without losing a document or a field.
 #[derive(Parser)]
 #[command(name = "solrcp", version, arg_required_else_help = true, subcommand_negates_reqs = true)]
+#[command(override_usage = "solrcp [OPTIONS] <SRC> <DST>\n       solrcp <COMMAND>", after_help = EXAMPLE)]
 pub struct Args {
     #[command(subcommand)]
     pub command: Option<Command>,

@@ -90,27 +90,24 @@ fn report(outcome: &Outcome, seconds: f64, json: bool) -> Result<()> {
 
 fn verify(copy: &Copy<'_>, after: Option<&Outcome>, json: bool) -> Result<Exit> {
     let mut shown = [0; 3];
-    let verdict =
-        copy.verify(after, &mut |difference| {
-            let (kind, word, fields) = match &difference.kind {
-                Mismatch::Missing => (0, "missing", &[][..]),
-                Mismatch::Extra => (1, "extra", &[][..]),
-                Mismatch::Changed(fields) => (2, "differs", &fields[..]),
-            };
-            shown[kind] += 1;
-            match (json, fields) {
-                (true, _) => print_json(
-                    &json!({"difference": word, "key": difference.key, "fields": fields}),
-                ),
-                _ if shown[kind] > SHOWN_DIFFERENCES => Ok(()),
-                (_, []) => print(format!("{word} {}", difference.key)),
-                _ => print(format!(
-                    "{word} {} in {}",
-                    difference.key,
-                    fields.join(", ").escape_debug()
-                )),
+    let verdict = copy.verify(after, &mut |difference| {
+        let (kind, word, fields) = match &difference.kind {
+            Mismatch::Missing => (0, "missing", &[][..]),
+            Mismatch::Extra => (1, "extra", &[][..]),
+            Mismatch::Changed(fields) => (2, "differs", &fields[..]),
+        };
+        shown[kind] += 1;
+        match (json, fields) {
+            (true, _) => {
+                print_json(&json!({"difference": word, "key": difference.key, "fields": fields}))
             }
-        })?;
+            _ if shown[kind] > SHOWN_DIFFERENCES => Ok(()),
+            (_, []) => print(format!("{word} {}", difference.key)),
+            _ => {
+                print(format!("{word} {} in {}", difference.key, fields.join(", ").escape_debug()))
+            }
+        }
+    })?;
     let Verdict { source, target, missing, extra, differing, is_clean } = verdict;
     if json {
         print_json(&verdict)?;

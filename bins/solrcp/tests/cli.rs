@@ -17,6 +17,10 @@ fn a_refused_login_writes_no_file_and_shows_no_password() {
 fn rejected_documents_are_never_written_over_the_dump() {
     let (server, folder) = (Server::of(Vec::new()), Sandbox::new(env!("CARGO_BIN_EXE_solrcp")));
     let command = format!("books.jsonl {}/solr/books --rejects ./books.jsonl", server.url);
-    folder.write("books.jsonl", "{\"id\":\"1\"}\n").run(&command).exits(2).says("a file of its own");
+    folder
+        .write("books.jsonl", "{\"id\":\"1\"}\n")
+        .run(&command)
+        .exits(2)
+        .says("a file of its own");
     assert!(server.requests().is_empty());
 }

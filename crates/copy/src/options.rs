@@ -94,7 +94,9 @@ impl Options {
         locations.iter().try_for_each(|location| {
             let file = location.trim_start_matches("sqlite://");
             let without_options = file.rsplit_once('?').map_or(file, |(path, _)| path);
-            [file, without_options].iter().try_for_each(|it| Rejects::keep_apart(&rejects, it.as_ref()))
+            [file, without_options]
+                .iter()
+                .try_for_each(|it| Rejects::keep_apart(&rejects, it.as_ref()))
         })
     }
 

@@ -389,7 +389,8 @@ fn read_node(
 ) -> Option<Node> {
     let (kind, place) =
         (element.text_at("type"), scope.file.place(element.find("type").unwrap_or(element)));
-    let Some(plugin) = steps(&scope.host.registry).find(|it| it.id.eq_ignore_ascii_case(kind)) else {
+    let Some(plugin) = steps(&scope.host.registry).find(|it| it.id.eq_ignore_ascii_case(kind))
+    else {
         problems.errors.push(
             Error::config(format!("{name}: steps of the type {kind} are not supported")).at(&place),
         );

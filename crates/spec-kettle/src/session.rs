@@ -7,7 +7,7 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 use mig_core::{Error, ErrorKind, Result};
 use mig_kettle::db::{Connection, Link};
-use mig_kettle::{Context, Host, Notice, Outcome, Run, Variables};
+use mig_kettle::{Context, Host, Level, Notice, Outcome, Run, Variables};
 
 use crate::scope::Scope;
 use crate::{FileKind, Inputs, KettleFile, Preview, Problems, home};
@@ -105,14 +105,7 @@ impl Session {
 
     /// Runs a file, unless a check finds an error. The observer is told why it failed, if it did.
     pub fn run(&self, file: &KettleFile, request: &Request) -> Ended {
-        let declared: Vec<_> = file.parameters().into_iter().map(|it| it.name).collect();
-        for (name, _) in request.parameters.iter().filter(|it| !declared.contains(&it.0)) {
-            let warning = Error::config(format!(
-                "the file declares no parameter `{name}`, so its value is not used"
-            ));
-            self.host
-                .tell(Notice::Warning(&warning.suggest(name, declared.iter().map(String::as_str))));
-        }
+        unused_values(file, request).iter().for_each(|it| self.host.tell(Notice::Warning(it)));
         let checked =
             Problems { warnings: Vec::new(), ..self.check(file, request) }.report(&self.host);
         let (outcome, error) = match checked.and_then(|()| self.scope(file, request, false)) {
@@ -123,6 +116,10 @@ impl Session {
             Err(error) => (Outcome::default(), Some(error)),
         };
         error.iter().for_each(|error| self.host.tell(Notice::Failure(error)));
+        if file.kind == FileKind::Job {
+            let text = if error.is_none() && !outcome.failed { "finished" } else { "failed" };
+            self.host.tell(Notice::Log { level: Level::Minimal, source: &file.name(), text });
+        }
         match error {
             Some(error)
                 if error.kind() == ErrorKind::Config && file.kind == FileKind::Transformation =>
@@ -142,6 +139,10 @@ impl Session {
         step: &str,
         limit: usize,
     ) -> Result<Preview> {
+        if file.kind == FileKind::Job {
+            return Err(Error::config("a job has no rows to show")
+                .with_hint("preview one of its transformations"));
+        }
         self.scope(file, request, false)?.preview(step, limit)
     }
 
@@ -184,4 +185,20 @@ impl Session {
             row.iter().zip(&formats).map(|pair| (!pair.0.is_null()).then(|| text(pair))).collect()
         }
     }
+}
+
+/// A warning for each value that was meant for a parameter, and reaches none.
+fn unused_values(file: &KettleFile, request: &Request) -> Vec<Error> {
+    let declared: Vec<_> = file.parameters().into_iter().map(|it| it.name).collect();
+    let undeclared = request.parameters.iter().filter(|it| !declared.contains(&it.0));
+    let undeclared = undeclared.map(|(name, _)| {
+        Error::config(format!("the file declares no parameter `{name}`, so its value is not used"))
+            .suggest(name, declared.iter().map(String::as_str))
+    });
+    let names = request.arguments.iter().filter_map(|it| Some(it.split_once('=')?.0));
+    let unflagged = names.filter(|name| declared.iter().any(|it| it == name)).map(|name| {
+        Error::config(format!("`{name}=…` is an argument, and does not set the parameter"))
+            .with_hint(format!("write --param {name}=…"))
+    });
+    undeclared.chain(unflagged).collect()
 }

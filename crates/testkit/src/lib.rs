@@ -14,7 +14,7 @@ pub mod servers;
 mod ui;
 pub mod web;
 
-pub use distant::{ROUND_TRIP, distant};
 pub use data::{PRODUCTS_JSON, Product, products, products_migration, write_products};
+pub use distant::{ROUND_TRIP, distant};
 pub use program::{Ran, Sandbox, built};
 pub use ui::Ui;

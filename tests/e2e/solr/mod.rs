@@ -16,14 +16,14 @@ use mig_testkit::{Sandbox, built};
 use serde_json::{Value as Json, json};
 
 /// A collection of one test's own, which is deleted at its end.
-struct Scratch {
+pub struct Scratch {
     url: String,
     location: Location,
 }
 
 impl Scratch {
     /// A name that is not in use on `server`, whose user `admin` is taken if it wants one.
-    fn unborn(server: &Server) -> Self {
+    pub fn unborn(server: &Server) -> Self {
         let base = server.url();
         let (base, settings) = base.split_at(base.find('?').unwrap_or(base.len()));
         let url = format!("{base}/e2e_{:x}{settings}", fastrand::u64(..));
@@ -44,7 +44,7 @@ impl Scratch {
         scratch
     }
 
-    fn filled(shards: u32, count: u32) -> Self {
+    pub fn filled(shards: u32, count: u32) -> Self {
         let scratch = Self::new(shards);
         scratch.add((0..count).map(document).collect());
         scratch

@@ -93,9 +93,12 @@ impl Kettle<'_> {
             ..Default::default()
         })?;
         let file = KettleFile::read(args.id.as_ref())?;
-        let step = args
-            .step
-            .ok_or_else(|| Error::config("name the step whose rows to show, with --step NAME"))?;
+        let steps: Vec<_> = file.top().named("step").map(|it| it.text_at("name")).collect();
+        if args.step.is_none() && !steps.is_empty() {
+            return Err(Error::config("name the step whose rows to show, with --step NAME")
+                .with_hint(format!("its steps are {}", steps.join(", "))));
+        }
+        let step = args.step.unwrap_or_default();
         let limit =
             usize::try_from(args.limit).ok().filter(|&limit| limit > 0).unwrap_or(usize::MAX);
         let shown = session.preview(

@@ -29,10 +29,11 @@ pub struct Steps(IndexMap<(String, String), (Lines, Duration, State)>);
 impl Steps {
     pub fn add(&mut self, run: &Run) {
         for step in run.steps() {
-            let (lines, elapsed, state) = self
-                .0
-                .entry((run.name.clone(), step.name))
-                .or_insert((Lines::default(), Duration::ZERO, step.state));
+            let (lines, elapsed, state) = self.0.entry((run.name.clone(), step.name)).or_insert((
+                Lines::default(),
+                Duration::ZERO,
+                step.state,
+            ));
             *lines += step.lines;
             *elapsed += step.elapsed;
             *state = step.state.max(*state);

@@ -22,6 +22,17 @@ fn a_cron_line_needs_only_a_new_command() {
 }
 
 #[test]
+fn a_slip_is_told_what_to_type() {
+    let site = Site::new();
+    site.ktr("a", GREETING).write("a.kjb", mig_testkit::kettle::kjb(""));
+    site.kettle("-file=a.ktr").exits(2).says("`mig run`");
+    site.kettle("run a.ktr WHO=you").exits(0).says("hello nobody").says("--param WHO=");
+    site.kettle("preview a.ktr").exits(2).says("its steps are a, s");
+    site.kettle("preview a.kjb").exits(2).says("a job has no rows");
+    site.kettle("run a.kjb").exits(0).says("a - finished");
+}
+
+#[test]
 fn exits_as_pan_and_kitchen_do() {
     let site = Site::new();
     site.write("bad.ktr", "<transformation>").write("bad.kjb", "<job>");
