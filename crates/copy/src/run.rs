@@ -54,11 +54,11 @@ impl Copier {
         let closes = is_whole && options.closes();
         let closed = if closes { self.close(&tasks, others, &mut summary) } else { Ok(()) };
         self.end_snapshot(tasks.len());
-        let closed =
-            closed.and_then(|()| if closes { self.conclude(&tasks, &summary) } else { Ok(()) });
         if let Err(error) = self.target.tidy() {
             self.warn(format!("an empty table of checkpoints may be left: {error}"));
         }
+        let closed =
+            closed.and_then(|()| if closes { self.conclude(&tasks, &summary) } else { Ok(()) });
         summary.problems.extend(closed.err().filter(|error| error.kind() != ErrorKind::Stopped));
         summary.stopped = self.engine.is_cancelled();
         Ok(summary)
@@ -282,7 +282,8 @@ impl Copier {
         }
         let names = Vec::from_iter(tasks.iter().map(|task| task.load.table.name.clone()));
         // The second try has a new connection, and learns whether the first got through.
-        self.target.forget(&names).or_else(|_| self.target.forget(&names)).map_err(|error| {
+        let forget = || self.target.forget_last(&names);
+        forget().or_else(|_| forget()).map_err(|error| {
             error
                 .context("every row has arrived, but the checkpoint may be left")
                 .with_hint("if it is gone, the same command would copy the rows again")

@@ -162,6 +162,12 @@ pub trait Endpoint: fmt::Display + Send + Sync {
         Ok(())
     }
 
+    /// Does [`Endpoint::forget`] and [`Endpoint::tidy`] with as little as can be after the removal,
+    /// since a run that is killed then leaves no sign that it was done.
+    fn forget_last(&self, tables: &[TableName]) -> Result<()> {
+        self.forget(tables)
+    }
+
     /// The text last given to [`Endpoint::set_mark`] under this name.
     fn mark(&self, _name: &str) -> Result<Option<String>> {
         Err(Error::config(format!("{self} cannot remember how far it was brought up to date")))

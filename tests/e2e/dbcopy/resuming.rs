@@ -1,6 +1,8 @@
 //! Interrupted copies.
 
+use std::io::{BufRead, BufReader};
 use std::process::Child;
+use std::time::Duration;
 
 use super::{Db, Lab};
 
@@ -128,4 +130,21 @@ fn a_deadlock_is_retried_and_rejects_no_row() {
         .exits(0)
         .says("trying again")
         .says("40000 rows copied");
+}
+
+#[test]
+fn an_append_keeps_its_checkpoint_while_it_still_waits_for_anything() {
+    let (lab, from, to) = (Lab::new(), source("PRIMARY KEY"), Db::postgres());
+    let options = "--table t --mode append";
+    let mut running = lab.start(&[&from.url, &to.url], &format!("{options} --max-rate 10000"));
+    to.wait_for("SELECT 1 FROM mig_checkpoint WHERE added > 0");
+    let lock = to.connection.borrow_mut().try_lock("mig_checkpoint").unwrap().unwrap();
+    let said = BufReader::new(running.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    assert!(said.contains("40000 rows copied"), "{said}");
+    // Time in which to remove the checkpoint too soon.
+    std::thread::sleep(Duration::from_millis(500));
+    running.kill().and_then(|()| running.wait()).unwrap();
+    drop(lock);
+    lab.copy(&from.url, &to.url, options).exits(0);
+    to.holds("SELECT count(*) FROM t", "40000").has_tables("t");
 }

@@ -143,24 +143,33 @@ impl Ledger {
         }
         self.steady(db, |db, exists, ours| {
             tables.iter().for_each(|table| _ = ours.remove(table));
-            let mut targets = tables.iter().filter(|_| exists).map(|it| it.to_string().into());
-            db.transaction(|db| targets.try_for_each(|target| delete(db, &target)))
+            if exists { delete_all(db, tables) } else { Ok(()) }
         })
     }
 
-    /// Drops `mig_checkpoint` if it is empty.
-    pub(super) fn tidy(&self, db: &mut dyn Connection) -> Result<()> {
+    /// Removes the entries of these tables, and `mig_checkpoint` with them if it has no others.
+    /// All waiting and looking comes first, so that one statement does it and nothing follows.
+    pub(super) fn tidy(&self, db: &mut dyn Connection, tables: &[TableName]) -> Result<()> {
+        lock(&self.0).retain(|table| !tables.contains(table));
         if db.place(&TABLE.into())?.is_none() {
             return Ok(());
         }
+        let going = Vec::from_iter(tables.iter().map(ToString::to_string));
         self.steady(db, |db, exists, ours| {
-            if exists && ours.is_empty() && !db.has_rows(&TABLE.into())? {
-                // An owner may have made it for users who cannot, and it stays theirs.
-                let _ = db.drop_table(&TABLE.into());
+            if !exists {
+                return Ok(());
             }
-            Ok(())
+            let entries = db.rows(&format!("SELECT target FROM {TABLE}"), &[])?;
+            let is_needed = entries.iter().any(|entry| !going.contains(&entry[0].to_string()));
+            // An owner may have made it for users who cannot, and it stays theirs.
+            let is_gone = ours.is_empty() && !is_needed && db.drop_table(&TABLE.into()).is_ok();
+            if is_gone || tables.is_empty() { Ok(()) } else { delete_all(db, tables) }
         })
     }
+}
+
+fn delete_all(db: &mut dyn Connection, tables: &[TableName]) -> Result<()> {
+    db.transaction(|db| tables.iter().try_for_each(|table| delete(db, &table.to_string().into())))
 }
 
 fn delete(db: &mut dyn Connection, target: &Value) -> Result<()> {

@@ -205,7 +205,11 @@ impl Endpoint for SqlEndpoint {
     }
 
     fn tidy(&self) -> Result<()> {
-        self.0.look(|db| self.0.ledger.tidy(db))
+        self.forget_last(&[])
+    }
+
+    fn forget_last(&self, tables: &[TableName]) -> Result<()> {
+        self.0.look(|db| self.0.ledger.tidy(db, tables))
     }
 
     fn mark(&self, name: &str) -> Result<Option<String>> {

@@ -72,10 +72,7 @@ pub(super) fn open(store: &Arc<Store>, load: &Load) -> Result<SqlLoader> {
             let keyless = tracked && design::defers_key(store.dialect, load);
             let created = create(db, &wanted, &into, keyless).inspect_err(|_| {
                 // The error that matters is the one that is returned.
-                let _ = store
-                    .ledger
-                    .remove(db, std::slice::from_ref(name))
-                    .and_then(|()| store.ledger.tidy(db));
+                let _ = store.ledger.tidy(db, std::slice::from_ref(name));
             });
             design::receiving(load, &created?)?
         }

@@ -91,6 +91,5 @@ pub(super) fn discard(
     if is_ours {
         db.drop_table(name)?;
     }
-    store.ledger.remove(db, std::slice::from_ref(&target.load.table.name))?;
-    store.ledger.tidy(db)
+    store.ledger.tidy(db, std::slice::from_ref(&target.load.table.name))
 }
