@@ -119,6 +119,9 @@ impl<'a> Session<'a> {
                 Ok(())
             }
             verb @ ("INSERT" | "UPDATE" | "DELETE") => self.change(sql, verb == "DELETE"),
+            "TRUNCATE" if let Some([table]) = parts(sql, r"TRUNCATE TABLE (\S+)") => {
+                self.change(&format!("DELETE FROM {table}"), true)
+            }
             "CREATE" if let Some([database]) = parts(sql, r"CREATE DATABASE (\S+)") => {
                 ddl::create_database(self.server, &name(database))
             }

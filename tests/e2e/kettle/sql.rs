@@ -165,4 +165,10 @@ fn on_sql_server() {
     let (url, mut db) = mssql::fresh("kettle_steps");
     rows_are_written_changed_and_found(&url, &mut *db);
     dimensions_get_versions(&url, &mut *db, "datetime2");
+    run(&url, "id:Integer 1", "TableOutput table=person truncate");
+    assert_eq!(shown(&mut *db, PEOPLE), ["1|"]);
+    let many: String = (1..=2000).map(|id| format!(" {id}")).collect();
+    let lookup =
+        format!("DBLookup lookup{{table=person {KEY} value{{name=id rename=found type=Integer}}}}");
+    assert!(run(&url, &format!("id:Integer{many}"), &lookup).starts_with("1,1 2, 3,"));
 }

@@ -211,7 +211,8 @@ impl Matcher {
     /// A power of two, within the engine's limits on parameters.
     fn most_keys(&self) -> usize {
         let (keys, parameters) = match self.link.dialect.name() {
-            "mssql" => (1024, 2000),
+            // SQL Server takes 1,000 rows in some lists of values.
+            "mssql" => (512, 2000),
             "mysql" => (512, 30_000),
             _ => (2048, 30_000),
         };
