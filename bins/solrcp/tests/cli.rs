@@ -24,3 +24,11 @@ fn rejected_documents_are_never_written_over_the_dump() {
         .says("a file of its own");
     assert!(server.requests().is_empty());
 }
+
+#[test]
+fn an_answer_past_the_limit_is_refused() {
+    let server = Server::new(|_| answer(200, "", &" ".repeat(129 << 20)));
+    let folder = Sandbox::new(env!("CARGO_BIN_EXE_solrcp"));
+    let ran = folder.run(&format!("{}/solr/books books.jsonl", server.url)).says("128 MiB");
+    assert_ne!(ran.code, Some(0));
+}

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::sync::Arc;
 use std::time::Duration;
 
-use backon::{BlockingRetryable, ExponentialBuilder};
+use backon::{BackoffBuilder, BlockingRetryable, ExponentialBuilder};
 use base64::Engine as _;
 use bytes::Bytes;
 use mig_core::{Error, ErrorKind, Fetched, Result};
@@ -18,6 +18,8 @@ use serde_json::Value as Json;
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(300);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
 const QUICK_RETRIES: usize = 4;
+/// For an answer that is held whole. Documents are streamed.
+const LARGEST_ANSWER: u64 = 128 << 20;
 const LONGEST_REFUSAL: u64 = 1 << 20;
 
 /// With each try's own quick retries, this outlasts a restart of about two minutes.
@@ -247,6 +249,15 @@ impl Ask<'_> {
         Ok(self.send()??)
     }
 
+    /// The whole answer, as it was sent.
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        let (Fetched { name, body, .. }, mut content) = (self.stream()?, Vec::new());
+        match body.take(LARGEST_ANSWER).read_to_end(&mut content)? as u64 {
+            LARGEST_ANSWER => Err(too_large(&name)),
+            _ => Ok(content),
+        }
+    }
+
     /// The whole answer.
     pub fn json(self) -> Result<Json> {
         Ok(self.try_json()??)
@@ -266,8 +277,10 @@ impl Ask<'_> {
             Ok(fetched) => fetched,
             Err(refusal) => return Ok(Err(refusal)),
         };
-        let parsed = serde_json::from_reader(std::io::BufReader::new(body));
+        let mut body = body.take(LARGEST_ANSWER);
+        let parsed = serde_json::from_reader(std::io::BufReader::new(&mut body));
         parsed.map(Ok).map_err(|error| match error.is_syntax() {
+            _ if body.limit() == 0 => too_large(&name),
             true => Error::config(format!("{name} does not answer as Solr does")),
             false => Error::transient(format!("{name}: the answer is cut short")),
         })
@@ -291,7 +304,21 @@ impl Ask<'_> {
         Call { method: if body.is_some() { Method::POST } else { Method::GET }, url, headers, body }
     }
 
+    /// The HTTP client repeats no POST after a 500. A form only asks, so that is safe here.
     fn send(&self) -> Result<Result<Fetched, Refusal>> {
+        let repeats = matches!((&self.body, self.pace), (Body::Form, Pace::Usual));
+        let mut waits = PATIENCE.with_max_times(QUICK_RETRIES).build();
+        loop {
+            match self.send_once()? {
+                Err(Refusal { status: 500, .. }) if repeats && let Some(wait) = waits.next() => {
+                    std::thread::sleep(wait)
+                }
+                answer => return Ok(answer),
+            }
+        }
+    }
+
+    fn send_once(&self) -> Result<Result<Fetched, Refusal>> {
         let (client, call) = (&self.solr.link.clients[self.pace as usize], self.call());
         let unreachable = |error: Error| error.context(&self.url).with_kind(ErrorKind::Transient);
         let response = client.send(|| Ok(call.clone())).map_err(unreachable)?;
@@ -323,4 +350,9 @@ impl Ask<'_> {
         };
         Refusal { status, reason, error }
     }
+}
+
+fn too_large(url: &str) -> Error {
+    let limit = LARGEST_ANSWER >> 20;
+    Error::fatal(format!("the answer of {url} is larger than the limit of {limit} MiB"))
 }

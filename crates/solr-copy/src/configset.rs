@@ -1,7 +1,5 @@
 //! The files that configure a collection.
 
-use std::io::Read;
-
 use mig_core::{Error, Result};
 use mig_driver_solr::Location;
 
@@ -31,7 +29,5 @@ pub(crate) fn list(core: &Location) -> Result<Vec<String>> {
 
 /// The content of one file.
 pub(crate) fn read(core: &Location, path: &str) -> Result<Vec<u8>> {
-    let mut content = Vec::new();
-    core.ask("admin/file").param("file", path).stream()?.body.read_to_end(&mut content)?;
-    Ok(content)
+    core.ask("admin/file").param("file", path).bytes()
 }

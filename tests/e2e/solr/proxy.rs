@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::Scratch;
 
 /// A URL for `collection` that wants the bearer token `letmein`, answers every third request with
-/// 503, and cuts off the first long answer.
+/// 503 or 500 in turn, and cuts off the first long answer.
 pub fn unreliable(collection: &Scratch) -> String {
     let (solr, path) = collection.url.trim_start_matches("http://").split_once('/').unwrap();
     let (listener, solr) = (TcpListener::bind("127.0.0.1:0").unwrap(), solr.to_owned());
@@ -16,16 +16,20 @@ pub fn unreliable(collection: &Scratch) -> String {
         let has_cut = AtomicBool::new(false);
         for (client, number) in listener.incoming().flatten().zip(1..) {
             // A client that has gone is no concern of the test's.
-            let _ = relay(&client, &solr, number % 3 == 0, &has_cut);
+            let _ = relay(&client, &solr, failure(number), &has_cut);
         }
     });
     url
 }
 
+fn failure(request: u32) -> Option<u16> {
+    request.is_multiple_of(3).then_some(if request.is_multiple_of(2) { 500 } else { 503 })
+}
+
 fn relay(
     mut client: &TcpStream,
     solr: &str,
-    is_busy: bool,
+    failure: Option<u16>,
     has_cut: &AtomicBool,
 ) -> io::Result<()> {
     let (mut request, mut head) = (BufReader::new(client), String::new());
@@ -33,8 +37,8 @@ fn relay(
     let length = head.lines().find_map(|line| line.strip_prefix("Content-Length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     request.read_exact(&mut body)?;
-    if is_busy || !head.contains("Authorization: Bearer letmein") {
-        let status = if is_busy { 503 } else { 401 };
+    if failure.is_some() || !head.contains("Authorization: Bearer letmein") {
+        let status = failure.unwrap_or(401);
         return write!(
             client,
             "HTTP/1.1 {status} No\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
