@@ -17,7 +17,7 @@ use url::Url;
 const JSON_API: HeaderValue = HeaderValue::from_static("application/vnd.api+json");
 const MOST_REDIRECTS: usize = 3;
 const PAGE_SIZE: usize = 50;
-const LARGEST_ANSWER: u64 = 256 << 20;
+const LARGEST_ANSWER: u64 = 128 << 20;
 /// Drupal answers a deadlock between two requests with a 500, as it does a fault in a hook.
 const WAITS_AFTER_A_FAULT: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(700)];
 
@@ -215,6 +215,12 @@ impl Api {
             error.downcast().map_or_else(Error::from, describe).context(&self.url)
         };
         response.take(LARGEST_ANSWER).read_to_end(&mut body).map_err(unread)?;
+        if body.len() as u64 == LARGEST_ANSWER {
+            let (url, limit) = (&self.url, LARGEST_ANSWER >> 20);
+            return Err(Error::fatal(format!(
+                "an answer of {url} is larger than the limit of {limit} MiB"
+            )));
+        }
         let document: Json =
             serde_json::from_slice(&body).ok().filter(Json::is_object).unwrap_or_default();
         let answer = Answer { status: status.as_u16(), document, language };

@@ -1,7 +1,7 @@
 //! What is written comes back, and the layouts of other writers are understood.
 
 use std::fs::File;
-use std::io::{Read, Seek, Write};
+use std::io::{Read, Seek, SeekFrom, Write};
 
 use mig_core::{Batch, Column, Emitter, ErrorKind, Reader, Result, Schema, Type, Value};
 use mig_format_parquet::{ParquetReader, ParquetWriter};
@@ -160,6 +160,34 @@ fn damage_is_no_panic_and_a_cut_is_an_error() {
             assert!(read_bytes(&damaged).map_or(0, |(_, rows)| rows.len()) <= lists.len());
         }
     }
+}
+
+#[test]
+fn a_stated_size_past_a_limit_is_refused() {
+    // The first page is the dictionary. These are the places of its size and its number of values.
+    for (place, cause) in [(7, "limit of 1024 MiB"), (12, "more values than it has bytes")] {
+        let mut file = one_number();
+        file.seek(SeekFrom::Start(place)).unwrap();
+        file.write_all(&[0xFE, 0xFF, 0xFF, 0xFF, 0x0F]).unwrap();
+        let error = read(file).unwrap_err();
+        assert!(error.message().contains(cause), "{error}");
+    }
+    let mut file = one_number();
+    file.seek(SeekFrom::Start(300 << 20)).unwrap();
+    file.write_all(&[(299_u32 << 20).to_le_bytes(), *b"PAR1"].concat()).unwrap();
+    let error = read(file).unwrap_err();
+    assert!(error.message().contains("its footer is larger than the limit of 256 MiB"), "{error}");
+}
+
+fn one_number() -> File {
+    let schema = parse_message_type("message m { required int32 n; }").unwrap();
+    let file = tempfile::tempfile().unwrap();
+    let mut writer = SerializedFileWriter::new(file, schema.into(), Default::default()).unwrap();
+    let mut group = writer.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    column.typed::<Int32Type>().write_batch(&[7], None, None).unwrap();
+    column.close().and_then(|()| group.close()).unwrap();
+    writer.into_inner().unwrap()
 }
 
 proptest! {

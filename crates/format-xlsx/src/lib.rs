@@ -23,6 +23,7 @@
 
 mod cell;
 mod layout;
+mod limits;
 mod source;
 mod workbook;
 mod writer;

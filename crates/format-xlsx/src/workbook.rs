@@ -6,17 +6,19 @@ use std::io::{self, Seek};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use calamine::{DataRef, Reader, SheetType, SheetVisible, Sheets};
+use calamine::{
+    DataRef, Ods, Reader, SheetType, SheetVisible, Sheets, Xls, XlsError, XlsOptions, Xlsb, Xlsx,
+};
 use mig_core::{Error, Fetched, Result, Value};
 
 use crate::cell::{self, Cell};
-use crate::column_letters;
+use crate::{column_letters, limits};
 
 /// The number of columns that Excel and LibreOffice allow.
 pub(crate) const MOST_COLUMNS: usize = 16_384;
 
-/// An open workbook. A sheet of an xlsx file streams, though the file's distinct texts are held in
-/// memory. A sheet of any other format is held whole.
+/// An open workbook. A sheet of an xlsx or xlsb file streams, though the file's distinct texts are
+/// held in memory. An xls or ods file is held whole. What is held has limits.
 pub struct Workbook {
     name: String,
     sheets: Sheets<Arc<File>>,
@@ -44,8 +46,8 @@ impl Workbook {
         let mut file = tempfile::tempfile()?;
         io::copy(&mut fetched.body, &mut file)
             .map_err(|error| Error::from(error).context(&name))?;
-        file.rewind()?;
-        let sheets = calamine::open_workbook_auto_from_rs(Arc::new(file)).map_err(|_| {
+        let sheets = limits::check(&file).and_then(|()| open_any(file));
+        let sheets = sheets.map_err(|error| error.context(&name))?.ok_or_else(|| {
             Error::fatal(format!("{name} is not a readable xlsx, xls, xlsb or ods workbook"))
                 .with_hint("it may be cut short, be locked with a password, or be CSV or HTML")
         })?;
@@ -123,6 +125,15 @@ impl Workbook {
                 };
                 rows.add(at.pos.0, at.pos.1 as usize, cell)?;
             }
+        } else if let Sheets::Xlsb(book) = &mut self.sheets {
+            let mut cells = book.worksheet_cells_reader(sheet).map_err(|error| failed(&error))?;
+            while !rows.is_done
+                && let Some(at) = cells.next_cell().map_err(|error| failed(&error))?
+            {
+                let (row, column) = at.get_position();
+                let cell = cell::from_borrowed(at.get_value().clone(), self.serial_dates);
+                rows.add(row, column as usize, cell)?;
+            }
         } else {
             let range = self.sheets.worksheet_range(sheet).map_err(|error| failed(&error))?;
             let (top, left) = range.start().unwrap_or_default();
@@ -132,6 +143,20 @@ impl Workbook {
             }
         }
         rows.send()
+    }
+}
+
+/// The sheets, if the file is of any of the formats.
+fn open_any(mut file: File) -> Result<Option<Sheets<Arc<File>>>> {
+    file.rewind()?;
+    let (file, mut options) = (Arc::new(file), XlsOptions::default());
+    options.max_cells = limits::MOST_CELLS;
+    match Xls::new_with_options(file.clone(), options) {
+        Ok(book) => Ok(Some(Sheets::Xls(book))),
+        Err(XlsError::CellLimitExceeded { .. }) => Err(limits::too_many_cells()),
+        Err(_) => Ok((Xlsx::new(file.clone()).map(Sheets::Xlsx).ok())
+            .or_else(|| Xlsb::new(file.clone()).map(Sheets::Xlsb).ok())
+            .or_else(|| Ods::new(file).map(Sheets::Ods).ok())),
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use fastrand::Rng;
 use flate2::write::GzEncoder;
+use mig_testkit::web::{Server, answer};
 use wait4::Wait4;
 
 use crate::Site;
@@ -136,6 +137,25 @@ fn data_past_a_limit_is_refused_in_bounded_memory() {
     let site = Site::new();
     site.csv("m", "", "").write("m.csv", bomb("id,title\n1,\""));
     is_refused_in_bounded_memory(&site, "import m", "128 MiB");
+}
+
+#[test]
+fn a_kettle_file_reads_no_xml_text_past_the_limit() {
+    let site = Site::new();
+    site.write("a.xml", format!("<a>{}", "a".repeat(129 << 20)));
+    site.write(
+        "m.ktr",
+        mig_testkit::kettle::ktr("s: XMLInputStream filename=a.xml\nd: Dummy\ns > d"),
+    );
+    is_refused_in_bounded_memory(&site, "run m.ktr", "128 MiB");
+}
+
+#[test]
+fn an_answer_of_a_site_past_the_limit_is_refused_in_bounded_memory() {
+    let (site, server) = (Site::new(), Server::new(|_| answer(200, "", &" ".repeat(129 << 20))));
+    let url = server.url.replace("//", "//ann:hunter2@");
+    site.csv("m", "id,title\n1,a\n", "");
+    is_refused_in_bounded_memory(&site, &format!("--site {url} import m"), "128 MiB");
 }
 
 #[test]

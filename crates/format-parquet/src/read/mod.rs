@@ -1,5 +1,6 @@
 //! Reads a file row group by row group, a few pages at a time.
 
+mod bounded;
 mod cursor;
 mod guard;
 mod meaning;
@@ -16,6 +17,7 @@ use parquet::basic::Compression;
 use parquet::file::metadata::{FileMetaData, RowGroupMetaData};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 
+use self::bounded::Bounded;
 use self::cursor::Cursor;
 use self::guard::guarded;
 use self::meaning::Meaning;
@@ -29,7 +31,7 @@ const STRIDE_ROWS: i64 = 1024;
 /// An open Parquet file. A value that no [`Value`] can hold, such as the year 20000, fails its row.
 pub struct ParquetReader {
     name: String,
-    file: SerializedFileReader<File>,
+    file: SerializedFileReader<Bounded>,
     schema: Arc<Schema>,
     /// One for each column of the schema.
     shapes: Vec<Shape>,
@@ -40,14 +42,14 @@ pub struct ParquetReader {
 impl ParquetReader {
     /// Reads the footer. `name` is what messages call the file.
     pub fn open(name: &str, file: File) -> Result<Self> {
-        let file = guarded(|| SerializedFileReader::new(file)).map_err(|error| {
+        let file = guarded(|| SerializedFileReader::new(Bounded(file))).map_err(|error| {
             Error::fatal(format!("{name} is not a readable Parquet file: {error}"))
                 .with_hint("it may be cut short, or be of another format")
         })?;
         Self::describe(name, file).map_err(|error| error.context(name))
     }
 
-    fn describe(name: &str, file: SerializedFileReader<File>) -> Result<Self> {
+    fn describe(name: &str, file: SerializedFileReader<Bounded>) -> Result<Self> {
         file.metadata().row_groups().iter().try_for_each(check_codecs)?;
         let footer = file.metadata().file_metadata();
         let text_types = text_types(footer);

@@ -1,10 +1,11 @@
 //! XML input stream: a row for each start tag, attribute, text and end tag.
 
-use std::io::BufReader;
+use std::io::{BufReader, Read};
 
 use mig_core::{Error, Fetched, Result, Value};
 use mig_kettle::options::{Charset, FieldName, IfGiven, Var};
 use mig_kettle::{Field, Kind, Opened, Site, Step, options};
+use mig_text::LARGEST_ITEM;
 use quick_xml::events::{BytesStart, Event};
 
 use super::reader::{Origin, Reader, Rows};
@@ -186,16 +187,26 @@ impl Walk<'_, '_, '_> {
     }
 
     fn read(&mut self, fetched: Fetched) -> Result<()> {
-        let (mut reader, mut buffer) =
-            (quick_xml::Reader::from_reader(BufReader::new(fetched.body)), Vec::new());
+        let input = BufReader::new(fetched.body).take(LARGEST_ITEM as u64);
+        let (mut reader, mut buffer) = (quick_xml::Reader::from_reader(input), Vec::new());
         reader.config_mut().expand_empty_elements = true;
         self.emit((7, "START_DOCUMENT"), None, None)?;
         loop {
             buffer.clear();
             let before = reader.buffer_position();
-            let event = reader.read_event_into(&mut buffer).map_err(|error| {
-                invalid(error).context(format_args!("line {} of {}", self.at.0, fetched.name))
+            let event = match reader.read_event_into(&mut buffer) {
+                _ if reader.get_ref().limit() == 0 => Err(invalid(format_args!(
+                    "one text is larger than the limit of {} MiB",
+                    LARGEST_ITEM >> 20
+                ))),
+                event => event.map_err(invalid),
+            };
+            let event = event.map_err(|error| {
+                error.context(format_args!("line {} of {}", self.at.0, fetched.name))
             })?;
+            if matches!(event, Event::Start(_) | Event::End(_)) {
+                reader.get_mut().set_limit(LARGEST_ITEM as u64);
+            }
             self.at = match event.rsplit_once('\n') {
                 Some((above, last)) => {
                     (self.at.0 + 1 + above.matches('\n').count() as u64, 1 + last.len() as u64)
