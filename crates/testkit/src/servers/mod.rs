@@ -1,22 +1,24 @@
 //! Real servers for tests. `cargo xtask` starts each on loopback unless its variable is already
 //! set, and hands the URLs to the tests through those variables.
 
-mod mariadb;
 mod mongodb;
 mod mssql;
+mod mysql;
 mod postgres;
 mod process;
 mod solr;
+mod visits;
 
 use std::ffi::OsString;
 
 use anyhow::{Context, Result};
-pub use mariadb::{MARIADB, MARIADB_TLS};
 pub use mongodb::{MONGODB, MONGODB_TLS};
 pub use mssql::SQL_SERVER;
+pub use mysql::{MARIADB, MARIADB_TLS};
 pub use postgres::{POSTGRES, POSTGRES_TLS};
 pub use process::Home;
 pub use solr::{SOLR_CLOUD, SOLR_SECURED, SOLR_STANDALONE};
+pub use visits::{VISITS, visitors};
 
 /// Every server that the end-to-end tests use.
 pub const ALL: &[&Server] = &[
@@ -32,6 +34,21 @@ pub const ALL: &[&Server] = &[
     &SOLR_SECURED,
 ];
 
+/// Servers, each with another make or version on which its tests must pass too.
+pub const ALTERNATIVES: &[(&Server, &Server)] = &[
+    (&MARIADB, &mysql::MYSQL_8),
+    (&MARIADB_TLS, &mysql::MYSQL_8_TLS),
+    (&SOLR_CLOUD, &solr::SOLR_10_CLOUD),
+    (&SOLR_STANDALONE, &solr::SOLR_10_STANDALONE),
+    (&SOLR_SECURED, &solr::SOLR_10_SECURED),
+];
+
+/// A program that `.ci/run` installs off `PATH`, where another version has its name.
+fn tool(folder: &str, program: &str) -> String {
+    let tools = std::env::var("MIG_CI_TOOLS").unwrap_or("/var/tmp/mig-ci".into());
+    format!("{tools}/{folder}/bin/{program}")
+}
+
 /// A kind of server.
 pub struct Server {
     /// The environment variable that holds its URL.
@@ -45,6 +62,7 @@ pub struct Server {
 impl Server {
     /// Its URL, for a test. A test never skips for want of a server.
     pub fn url(&self) -> String {
+        visits::note(self).expect("the folder for notes is writable");
         let missing =
             |_| panic!("{} is not set; run the tests with `cargo xtask e2e`", self.variable);
         std::env::var(self.variable).unwrap_or_else(missing)
@@ -75,6 +93,16 @@ impl Running {
             running.homes.push((variable, home));
         }
         Ok(running)
+    }
+
+    /// Stops a server, and gives its variable the URL of another.
+    pub fn replace(&mut self, old: &Server, new: &Server) -> Result<()> {
+        self.homes.retain(|(variable, _)| *variable != old.variable);
+        self.variables.retain(|(variable, _)| *variable != old.variable);
+        let Self { variables, homes } = Self::start(&[new])?;
+        self.variables.extend(variables.into_iter().map(|(_, url)| (old.variable, url)));
+        self.homes.extend(homes);
+        Ok(())
     }
 
     /// The variables of the servers that were started here.

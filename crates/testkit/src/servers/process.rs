@@ -59,7 +59,7 @@ impl Home {
         Ok(paths.map(|path| path.display().to_string()))
     }
 
-    /// A program from `PATH` or one of `elsewhere`, set to run here and to write to the log.
+    /// A program by its path, or from `PATH` or `elsewhere`, set to run here and to write to the log.
     pub fn command(&self, program: &str, elsewhere: &[PathBuf]) -> Result<Command> {
         let path = std::env::var_os("PATH").unwrap_or_default();
         let file = format!("{program}{}", std::env::consts::EXE_SUFFIX);
