@@ -45,4 +45,4 @@ def map_differences(entries: list[tuple[str, str]], owners: Mapping[str, str]) -
 
 def require_none(problems: list[str], when: str) -> None:
     if problems:
-        raise Violation(f"{when}, {len(problems)} rows are wrong: {', '.join(problems[:6])}")
+        raise Violation(f"{when}, {len(problems)} things are wrong: {', '.join(problems[:6])}")

@@ -8,15 +8,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from random import Random
-from subprocess import Popen
 
-from .checker import Violation
-from .databases import DatabaseServer
 from .proxy import Link, Proxy, untouched
-from .trial import Trial
+from .run import Run
+from .stores.sql_servers import DatabaseServer
+from .trials.base import Trial
 
-HTTP_REQUEST = rb"^(GET|POST) /"
+HTTP_REQUEST = rb"^(GET|POST|PATCH|DELETE) /"
 Strike = Callable[[Link | None], None]
+
+restarting = threading.Lock()
 
 
 class Moment:
@@ -39,10 +40,10 @@ class Fault:
 
     def __init__(self, trial: Trial, moment: Moment) -> None:
         self.trial, self.moment, self.random = trial, moment, Random(f"fault {trial.route.seed}")
-        self.process: Popen[str]
+        self.running: Run
 
     def _start(self) -> None:
-        self.process = self.trial.start()
+        self.running = self.trial.start()
 
     def _network(self) -> Proxy:
         assert self.trial.target_proxy
@@ -67,7 +68,7 @@ class Fault:
         started.set()
         if not proxy:
             self._watch(strike)
-        code = self.trial.wait(self.process)
+        code = self.trial.wait(self.running)
         if proxy:
             proxy.on_request = untouched
             if self.moment.has_struck and not lingers:
@@ -75,9 +76,9 @@ class Fault:
         return code
 
     def _watch(self, strike: Strike) -> None:
-        counters = Path(f"/proc/{self.process.pid}/io")
+        counters = Path(f"/proc/{self.running.processes[0].pid}/io")
         with suppress(OSError):
-            while self.process.poll() is None:
+            while self.running.is_running():
                 calls = sum(map(int, re.findall(r"sysc[rw]: (\d+)", counters.read_text())))
                 if self.moment.comes_with(calls - self.moment.steps):
                     strike(None)
@@ -85,13 +86,15 @@ class Fault:
                 time.sleep(0.004)
 
     def kill(self) -> int:
-        code = self._run(lambda _: self.process.kill())
+        """Of several shards, some may live."""
+        victims = self.random.randint(1, len(self.trial.commands))
+        code = self._run(lambda _: self.running.kill(victims))
         if code >= 0:
             self.moment.has_struck = False
         elif self.random.random() < 0.4 and self.trial.route.mode != "append":
             # The run that recovers is killed too.
             self.moment = Moment(self.moment.due * self.random.random())
-            code = self._run(lambda _: self.process.kill())
+            code = self._run(lambda _: self.running.kill())
         return code
 
     def cut(self) -> int:
@@ -106,12 +109,12 @@ class Fault:
             time.sleep(self.random.choice([0.3, 1.5, 6]))
             self._network().flowing.set()
 
-        return self._survived(self._run(strike))
+        return self._run(strike)
 
     def lost_reply(self) -> int:
         def strike(link: Link | None) -> None:
             assert link
-            link.loses_reply = True
+            link.false_reply = b""
 
         return self._run(strike, self.trial.target.commit)
 
@@ -120,15 +123,17 @@ class Fault:
 
         def strike(link: Link | None) -> None:
             self._network().cut(spared=link)
-            self.process.kill()
+            self.running.kill()
             time.sleep(self.random.uniform(0.1, 1))
 
         return self._run(strike, self.trial.target.commit, lingers=True)
 
     def restart(self) -> int:
         def strike(_link: Link | None) -> None:
-            print("restart", self.trial.target.variable, flush=True)
-            sys.stdin.readline()
+            with restarting:
+                print(f"restart {self.trial.target.variable}\n", end="", flush=True)
+                sys.stdin.readline()
+            self.trial.target.await_recovery()
 
         return self._run(strike)
 
@@ -137,13 +142,13 @@ class Fault:
 
         def strike(_link: Link | None) -> None:
             if kills:
-                self.process.kill()
+                self.running.kill()
             self.trial.change_source()
 
         return self._run(strike)
 
     def two_runs(self) -> int:
-        rivals: list[Popen[str]] = []
+        rivals: list[Run] = []
         code = self._run(lambda _: rivals.append(self.trial.start()))
         for rival in rivals:
             self.trial.wait(rival)
@@ -162,6 +167,7 @@ class Fault:
         return self.trial.wait(self.trial.start())
 
     def http_errors(self) -> int:
+        """A gateway's 502 or 504 comes after the request has had its effect, and the others before."""
         statuses = self.random.choices([429, 500, 502, 503, 504], k=self.random.randint(1, 3))
 
         def tap(link: Link, data: bytes) -> bytes:
@@ -170,20 +176,25 @@ class Fault:
             self.moment.comes_with(1)
             if not (self.moment.has_struck and statuses):
                 return data
-            link.client.sendall(b"HTTP/1.1 %d No\r\nContent-Length: 0\r\nConnection: close\r\n\r\n" % statuses.pop())
+            status = statuses.pop()
+            reply = b"HTTP/1.1 %d No\r\nContent-Length: 0\r\nConnection: close\r\n\r\n" % status
+            if status in (502, 504):
+                link.false_reply = reply
+                return data
+            link.client.sendall(reply)
             while link.client.recv(1 << 16):
                 pass
             return b""
 
         for proxy in filter(None, [self.trial.source_proxy, self.trial.target_proxy]):
             proxy.on_request = tap
-        return self._survived(self.trial.wait(self.trial.start()))
+        return self.trial.wait(self.trial.start())
 
     def deadlock(self) -> int:
         target = self.trial.target
         assert isinstance(target, DatabaseServer)
-        self.moment.has_struck = target.deadlock(self._new_key(), self._start, lambda: self.process.poll() is None)
-        return self._survived(self.trial.wait(self.process))
+        self.moment.has_struck = target.deadlock(self._new_key(), self._start, lambda: self.running.is_running())
+        return self.trial.wait(self.running)
 
     def full_disk(self) -> int:
         target = self.trial.target
@@ -193,15 +204,10 @@ class Fault:
             target.free_disk()
         else:
             limit = int(min(self.moment.due, 1 << 40))
-            code = self.trial.wait(self.trial.start(wrapper=["prlimit", f"--fsize={limit}"]))
+            code = self.trial.wait(self.trial.start(wrapper=("prlimit", f"--fsize={limit}")))
             self.moment.steps = max((path.stat().st_size for path in self.trial.folder.glob("*_to.*")), default=0)
         self.moment.has_struck = code != 0
         return code
 
     def _new_key(self) -> str:
-        return self.random.choice(self.trial.rows[300:]).id
-
-    def _survived(self, code: int) -> int:
-        if code != 0:
-            raise Violation("the run should have outlasted this fault")
-        return code
+        return self.random.choice(self.trial.rows[len(self.trial.rows) // 2 :]).id

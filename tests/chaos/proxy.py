@@ -14,7 +14,8 @@ class Link:
 
     def __init__(self, client: socket.socket, server: socket.socket) -> None:
         self.client, self.server = client, server
-        self.loses_reply = False
+        self.false_reply: bytes | None = None
+        """What the client gets in place of the next answer, before it is cut off."""
         for end in (client, server):
             end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
@@ -79,7 +80,10 @@ class Proxy:
 
     def _pass_replies(self, link: Link) -> None:
         with suppress(OSError):
-            while (data := link.server.recv(1 << 16)) and not link.loses_reply:
+            while data := link.server.recv(1 << 16):
                 self.flowing.wait()
+                if link.false_reply is not None:
+                    link.client.sendall(link.false_reply)
+                    break
                 link.client.sendall(self.on_reply(link, data))
         link.cut()

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use mig_testkit::servers::{POSTGRES, Running};
 
-use crate::workspace::{build_programs, python, python_tests, root, succeed};
+use crate::workspace::{build_programs, built_folder, python, python_tests, root, succeed};
 
 pub fn run() -> Result<()> {
     build_programs()?;
@@ -15,5 +15,8 @@ pub fn run() -> Result<()> {
         succeed(pip.args(["install", "--quiet", "apache-airflow==3.4.1"]))?;
     }
     let servers = Running::start(&[&POSTGRES])?;
-    succeed(python_tests("scheduled", &servers).env("AIRFLOW", folder.join("bin/airflow")))
+    succeed(
+        python_tests("scheduled", &servers, &built_folder())
+            .env("AIRFLOW", folder.join("bin/airflow")),
+    )
 }

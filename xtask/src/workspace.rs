@@ -39,12 +39,16 @@ pub fn python() -> Command {
 }
 
 /// Runs a Python package in `tests/`, which is told where the servers and the programs are.
-pub fn python_tests(package: &str, servers: &Running) -> Command {
+pub fn python_tests(package: &str, servers: &Running, programs: &Path) -> Command {
     let mut command = python();
     command.args(["-m", package]).env("PYTHONPATH", root().join("tests"));
-    command.envs(servers.variables.clone());
-    command.envs(built("dbcopy").parent().map(|folder| ("MIG_PROGRAMS", folder)));
+    command.envs(servers.variables.clone()).env("MIG_PROGRAMS", programs);
     command
+}
+
+/// Where [`build_programs`] has put them.
+pub fn built_folder() -> PathBuf {
+    built("dbcopy").with_file_name("")
 }
 
 pub fn cargo(arguments: &[&str]) -> Command {
