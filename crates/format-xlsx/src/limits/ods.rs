@@ -2,7 +2,7 @@
 
 use std::io::BufRead;
 
-use mig_core::{Error, Result};
+use mig_core::Result;
 use mig_text::LARGEST_ITEM;
 use quick_xml::events::{BytesStart, Event};
 
@@ -46,7 +46,8 @@ struct Measure {
 
 pub(super) fn check(content: impl BufRead) -> Result<()> {
     let mut reader = quick_xml::Reader::from_reader(content.take(LARGEST_ITEM as u64));
-    reader.config_mut().expand_empty_elements = true;
+    let config = reader.config_mut();
+    (config.expand_empty_elements, config.check_end_names) = (true, false);
     let (mut measure, mut buffer) = (Measure::default(), Vec::new());
     loop {
         buffer.clear();
@@ -54,7 +55,8 @@ pub(super) fn check(content: impl BufRead) -> Result<()> {
         if reader.get_ref().limit() == 0 {
             return Err(too_large_row());
         }
-        match event.map_err(|error| Error::fatal(error.to_string()))? {
+        // What is no XML, as in a locked file, is left for the reader to refuse.
+        match event.unwrap_or(Event::Eof) {
             Event::Start(tag) => measure.open(&tag),
             Event::End(tag) => match tag.name().into_inner() {
                 "table:table-cell" | "table:covered-table-cell" => measure.close_cell(),
