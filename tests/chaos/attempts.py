@@ -18,7 +18,7 @@ def attempt(route: Route, moment: Moment) -> None:
     with WAYS[route.way](route) as trial:
         try:
             trial.set_up()
-            code = getattr(Fault(trial, moment), route.fault.replace("-", "_"))()
+            code = Fault(trial, moment).meet()
             if code != 0 and (route.fault in trial.outlasts or not moment.has_struck):
                 raise Violation("the run should have gone on to its end")
             if code == 0 and trial.is_last_step and route.fault not in ("changed-source", "two-runs"):

@@ -36,11 +36,21 @@ class Moment:
 
 
 class Fault:
-    """Each public method runs the command once under the fault of its name, and returns the exit code."""
+    """A method for each fault runs the command once under it, and returns the exit code."""
 
     def __init__(self, trial: Trial, moment: Moment) -> None:
         self.trial, self.moment, self.random = trial, moment, Random(f"fault {trial.route.seed}")
         self.running: Run
+
+    def meet(self) -> int:
+        """Runs the route's fault. If that has not struck by the end, it strikes no later command."""
+        code: int = getattr(self, self.trial.route.fault.replace("-", "_"))()
+        for proxy in self._proxies():
+            proxy.on_request = proxy.on_reply = untouched
+        return code
+
+    def _proxies(self) -> list[Proxy]:
+        return [it for it in (self.trial.source_proxy, self.trial.target_proxy) if it]
 
     def _start(self) -> None:
         self.running = self.trial.start()
@@ -186,7 +196,7 @@ class Fault:
                 pass
             return b""
 
-        for proxy in filter(None, [self.trial.source_proxy, self.trial.target_proxy]):
+        for proxy in self._proxies():
             proxy.on_request = tap
         return self.trial.wait(self.trial.start())
 
