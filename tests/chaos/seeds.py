@@ -11,8 +11,8 @@ PAIRS = [(way, target) for way, trial in WAYS.items() for target in trial.target
 
 EVERYWHERE = ["kill", "kill", "cut-source", "changed-source", "two-runs", "http-errors"]
 ON_A_NETWORK = ["cut", "stall", "lost-reply", "late-commit"]
-RESTART_SHARES = {"solr": 0.25, "cloud": 0.1}
-"""These take far longer to start than the others."""
+RESTART_SHARES = {"solr": 0.25, "cloud": 0}
+"""Solr is slow to start, and a cluster also waits half a minute for its old session in ZooKeeper to end."""
 
 
 def faults(target: str, random: Random) -> list[str]:
