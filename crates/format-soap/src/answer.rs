@@ -5,13 +5,17 @@ use mig_xml::{Tree, XmlNode, XmlReader};
 
 use crate::decode::{Decoder, Typed, is_nil};
 use crate::operation::Operation;
-use crate::schema::Type;
+use crate::schema::{Type, Types};
 
-/// Reads an envelope. A fault, or any other refusal, is an error.
-pub(crate) fn read(fetched: Fetched) -> Result<Tree> {
+/// Reads an envelope, by `accepted` unless the server refused. A fault, or a refusal, is an error.
+pub(crate) fn read(
+    fetched: Fetched,
+    accepted: impl FnOnce(XmlReader) -> Result<Tree>,
+) -> Result<Tree> {
     let (name, refusal) = (fetched.name.clone(), fetched.refusal());
-    let tree = XmlReader::new(fetched).and_then(XmlReader::read_all);
-    if let Some(fault) = tree.as_ref().ok().and_then(|tree| body(tree).ok()?.child("Fault")) {
+    let tree = XmlReader::new(fetched)
+        .and_then(|xml| if refusal.is_some() { xml.read_all() } else { accepted(xml) });
+    if let Some(fault) = tree.as_ref().ok().and_then(fault) {
         let reason =
             fault.child("faultstring").or(fault.child("Reason")).unwrap_or(fault).content();
         return Err(Error::fatal(format!(
@@ -22,7 +26,11 @@ pub(crate) fn read(fetched: Fetched) -> Result<Tree> {
     refusal.map_or(tree, Err)
 }
 
-pub(crate) fn body(tree: &Tree) -> Result<XmlNode<'_>> {
+pub(crate) fn fault(tree: &Tree) -> Option<XmlNode<'_>> {
+    body(tree).ok()?.child("Fault")
+}
+
+fn body(tree: &Tree) -> Result<XmlNode<'_>> {
     tree.top().child("Body").ok_or_else(|| Error::fatal("the answer is not a SOAP envelope"))
 }
 
@@ -30,15 +38,13 @@ pub(crate) fn body(tree: &Tree) -> Result<XmlNode<'_>> {
 pub(crate) struct Answer<'a, 't> {
     pub decoder: Decoder<'a, 't>,
     wrapper: Typed<'a>,
-    payload: Option<Typed<'a>>,
+    pub payload: Option<Typed<'a>>,
 }
 
 impl<'a, 't> Answer<'a, 't> {
-    pub fn new(
-        decoder: Decoder<'a, 't>,
-        body: XmlNode<'a>,
-        operation: &Operation<'a>,
-    ) -> Result<Self> {
+    pub fn new(types: &'t Types<'a>, tree: &'a Tree, operation: &Operation<'a>) -> Result<Self> {
+        let body = body(tree)?;
+        let decoder = Decoder::new(types, body, operation.is_encoded);
         let node =
             body.elements().next().ok_or_else(|| Error::fatal("the answer's body is empty"))?;
         let first_part = operation.output.first().map_or(Type::Unknown, |part| part.ty);

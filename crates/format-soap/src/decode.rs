@@ -31,9 +31,7 @@ pub(crate) struct Decoder<'a, 't> {
 
 impl<'a, 't> Decoder<'a, 't> {
     pub fn new(types: &'t Types<'a>, body: XmlNode<'a>, is_encoded: bool) -> Self {
-        let with_id = |node: XmlNode<'a>| {
-            Some((node.attribute("id").or(node.attribute_in(ENCODING_12, "id"))?, node))
-        };
+        let with_id = |node| Some((id(node)?, node));
         let referred = if is_encoded {
             body.descendants().filter_map(with_id).collect()
         } else {
@@ -44,9 +42,8 @@ impl<'a, 't> Decoder<'a, 't> {
 
     /// `node` or the one that it refers to, with the type that it states or else the declared one.
     pub fn typed(&self, node: XmlNode<'a>, declared: Type<'a>) -> Typed<'a> {
-        let id = node.attribute("href").or_else(|| node.attribute_in(ENCODING_12, "ref"));
-        let node =
-            id.and_then(|id| self.referred.get(id.trim_start_matches('#'))).map_or(node, |at| *at);
+        let referred = reference(node).and_then(|id| self.referred.get(id.trim_start_matches('#')));
+        let node = referred.map_or(node, |at| *at);
         match node.attribute_in(XSI, "type").map(|name| self.types.named(qualify(node, name))) {
             None | Some(Type::Unknown) => Typed { node, ty: declared },
             Some(ty) => Typed { node, ty },
@@ -127,6 +124,19 @@ impl<'a, 't> Decoder<'a, 't> {
         }
         Ok(map.into())
     }
+}
+
+fn id(node: XmlNode<'_>) -> Option<&str> {
+    node.attribute("id").or_else(|| node.attribute_in(ENCODING_12, "id"))
+}
+
+fn reference(node: XmlNode<'_>) -> Option<&str> {
+    node.attribute("href").or_else(|| node.attribute_in(ENCODING_12, "ref"))
+}
+
+/// Whether, in an encoded answer, it refers to another element or may be referred to.
+pub(crate) fn is_linked(node: XmlNode<'_>) -> bool {
+    id(node).or_else(|| reference(node)).is_some()
 }
 
 pub(crate) fn is_nil(node: XmlNode<'_>) -> bool {

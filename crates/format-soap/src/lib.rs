@@ -22,6 +22,7 @@ mod envelope;
 mod operation;
 mod parser;
 mod schema;
+mod stream;
 mod wsdl;
 
 /// Offers the parser `soap`. For `response_type: xml` it needs the parser `simple_xml`.

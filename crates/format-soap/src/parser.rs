@@ -2,14 +2,18 @@
 
 use std::io::Cursor;
 
-use mig_core::{Build, Emitter, Fetched, Page, Parser, Probed, Result, Schema, Selectors, Value};
+use mig_core::{
+    Build, Emitter, Error, Fetched, Page, Parser, Probed, Result, Schema, Selectors, Value,
+};
+use mig_xml::XmlReader;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::answer::{self, Answer};
-use crate::decode::Decoder;
+use crate::decode::Typed;
 use crate::operation::Operation;
 use crate::schema::Types;
+use crate::stream::Stream;
 use crate::wsdl::{self, Definitions};
 
 /// Calls an operation of the service whose WSDL is in `urls`. The first member of the answer is
@@ -105,11 +109,21 @@ impl Parser for SoapParser {
         let types = Types::new(Definitions::new(&documents));
         let operation = Operation::find(&self.options.function, &documents, &types)?;
         let request = crate::envelope::request(&operation, &self.options.parameters, &types)?;
-        let tree = answer::read(page.fetcher.send(&request)?)?;
-        let body = answer::body(&tree)?;
-        let answer =
-            Answer::new(Decoder::new(&types, body, operation.is_encoded), body, &operation)?;
-        let Some(inner) = &self.inner else { return self.emit(&answer, out).map(|()| Vec::new()) };
+        let fetched = page.fetcher.send(&request)?;
+        let Some(inner) = &self.inner else {
+            let (mut row, mut number) = (Vec::new(), 0);
+            let stream = Stream { documents: &documents, operation: &operation, path: &self.items };
+            stream.read(fetched, &mut |answer, item| {
+                number += 1;
+                match self.fill(answer, item, &mut row) {
+                    Some(cause) => out.bad_row(number, row.drain(..), cause),
+                    None => out.row(number, row.drain(..)),
+                }
+            })?;
+            return Ok(Vec::new());
+        };
+        let tree = answer::read(fetched, XmlReader::read_all)?;
+        let answer = Answer::new(&types, &tree, &operation)?;
         // The mark wins over an encoding that the document may still declare.
         let text = format!("\u{feff}{}", answer.document()?.trim_start_matches('\u{feff}'));
         let fetched =
@@ -119,22 +133,35 @@ impl Parser for SoapParser {
 }
 
 impl SoapParser {
-    fn emit(&self, answer: &Answer<'_, '_>, out: &mut Emitter<'_>) -> Result<()> {
-        let (mut row, mut found) = (Vec::new(), Vec::new());
-        for (number, item) in (1..).zip(answer.items(&self.items)?) {
-            let mut fault = None;
-            for path in &self.fields {
-                found.clear();
-                answer.descend(item, path, &mut found);
-                row.push(
-                    answer.decoder.field(&found).map_err(|at| fault = Some(at)).unwrap_or_default(),
+    /// Adds an item's fields to `row`, and returns what is wrong with any.
+    fn fill<'a>(
+        &self,
+        answer: &Answer<'a, '_>,
+        item: Typed<'a>,
+        row: &mut Vec<Value>,
+    ) -> Option<Error> {
+        let (mut found, mut fault) = (Vec::new(), None);
+        // Sorted once, since a pass for each field would be quadratic in a wide item.
+        let mut children: Vec<_> = item.node.elements().map(|it| (it.local_name(), it)).collect();
+        children.sort_by_key(|it| it.0);
+        for path in &self.fields {
+            found.clear();
+            if let [name] = &path[..] {
+                let from = &children[children.partition_point(|it| it.0 < name.as_str())..];
+                let ty = answer.decoder.types.shape(item.ty).type_of(name);
+                found.extend(
+                    from.iter()
+                        .take_while(|it| it.0 == name)
+                        .map(|it| answer.decoder.typed(it.1, ty)),
                 );
             }
-            match fault {
-                Some(cause) => out.bad_row(number, row.drain(..), cause)?,
-                None => out.row(number, row.drain(..))?,
+            if found.is_empty() {
+                answer.descend(item, path, &mut found);
             }
+            row.push(
+                answer.decoder.field(&found).map_err(|at| fault = Some(at)).unwrap_or_default(),
+            );
         }
-        Ok(())
+        fault
     }
 }

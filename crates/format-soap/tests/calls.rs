@@ -113,3 +113,29 @@ fn mistakes_and_faults_are_errors() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn a_long_answer_gives_each_item_once_and_in_order() {
+    const COUNT: usize = 40_000;
+    let tea = |id| format!("<tea><id>{id}</id>\n<tag>t</tag></tea>\n");
+    let teas = |ids: std::ops::Range<usize>| String::from_iter(ids.map(tea));
+    let boxes: String = (0..4)
+        .map(|at| format!("<box>{}</box><x/>", teas(at * COUNT / 4..(at + 1) * COUNT / 4)))
+        .collect();
+    let list = json!({"function": "List", "parameters": {"sizes": [5], "kind": "k"}, "response_type": "array"});
+    let linked = format!(
+        "<R><return>{}<tea href='#a'/></return></R><m id='a'><id>{}</id><tag>t</tag></m>",
+        teas(0..COUNT - 1),
+        COUNT - 1
+    );
+    for (options, body) in [
+        (find("object", "tea"), format!("<Found>{}</Found>", teas(0..COUNT))),
+        (find("object", "box/tea"), format!("<Found><all>{boxes}</all></Found>")),
+        (list, linked),
+    ] {
+        let rows = call(options, &body).unwrap().1.into_iter().map(|row| row.replace('"', ""));
+        assert!(rows.eq((0..COUNT).map(|id| format!("[{id},t,null]"))), "{body:.30}");
+    }
+    let broken = format!("<Found>{}", teas(0..COUNT));
+    assert!(call(find("object", "tea"), &broken).is_err());
+}

@@ -6,8 +6,8 @@ use mig_xpath::{Kind, Node};
 
 use crate::XmlNode;
 
-/// A node's place in its [`Tree`], until the tree is next pruned.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+/// A node's place in its [`Tree`], until the tree is next pruned. Ids rise in document order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(pub(crate) u32);
 
 /// The `end` of an element that is still being read.
