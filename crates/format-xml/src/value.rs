@@ -46,8 +46,14 @@ pub fn node_value(node: XmlNode<'_>) -> Value {
 
 /// Adds a child to the map of its parent, where a name that repeats holds a list.
 pub fn add_member(map: &mut Map, name: &str, value: Value) {
-    match map.entry(name.into()).or_default() {
-        slot @ Value::Null => *slot = value,
+    add_value(map.entry(name.into()).or_default(), value);
+}
+
+/// Sets a place that is null, and makes a list of one that is taken.
+#[inline]
+pub(crate) fn add_value(place: &mut Value, value: Value) {
+    match place {
+        Value::Null => place.set(value),
         Value::List(list) => list.push(value),
         first => *first = Value::List(vec![first.take(), value]),
     }

@@ -27,6 +27,10 @@ mod streaming;
 
 use mig_core::{Error, Result};
 
+use ast::{Expr, Space, Start, Step, Test};
+use axis::Axis;
+use functions::Function;
+
 pub use evaluator::Evaluator;
 pub use node::{Kind, Node, XML_NAMESPACE};
 pub use object::Object;
@@ -35,7 +39,7 @@ pub use streaming::{Progress, Streaming};
 /// A parsed expression.
 #[derive(Debug, Clone)]
 pub struct XPath {
-    expr: ast::Expr,
+    expr: Expr,
     /// The prefixes that its name tests refer to by index.
     prefixes: Vec<String>,
 }
@@ -50,6 +54,25 @@ impl XPath {
     /// Whether its result is a set of nodes, and not text, a number or a boolean.
     pub fn selects_nodes(&self) -> bool {
         self.expr.ty() == ast::Type::Nodes
+    }
+
+    /// The name of the children that it reads, if it is just `name` or `string(name)`.
+    pub fn child_name(&self) -> Option<&str> {
+        let path = match &self.expr {
+            Expr::Call(Function::String, arguments) => arguments.first()?,
+            other => other,
+        };
+        let Expr::Path(Start::Context, steps) = path else { return None };
+        match &steps[..] {
+            [
+                Step {
+                    axis: Axis::Child,
+                    test: Test::Name { space: Space::None, local },
+                    predicates,
+                },
+            ] if predicates.is_empty() => local.as_deref(),
+            _ => None,
+        }
     }
 
     /// Its result from `context`. `namespace` gives the URI of each prefix but `xml`.

@@ -1,5 +1,7 @@
 //! Streams items by evaluating XPath on one unit of a document at a time.
 
+mod children;
+
 use std::collections::BTreeMap;
 use std::iter::successors;
 
@@ -7,6 +9,7 @@ use mig_core::{Error, Result, Value};
 use mig_xml::{Event, NodeId, Tree, XmlNode, XmlReader};
 use mig_xpath::{Evaluator, Node, Progress, Streaming, XPath};
 
+use self::children::Children;
 use crate::value::field_value;
 
 /// A unit that grows past this gives its items early, if its fields allow that.
@@ -16,7 +19,10 @@ const LARGE_UNIT: usize = 8 << 20;
 #[derive(Debug)]
 pub struct ItemReader {
     items: XPath,
-    fields: Vec<XPath>,
+    width: usize,
+    children: Children,
+    /// The other fields, each with its place in a row.
+    fields: Vec<(usize, XPath)>,
     namespaces: BTreeMap<String, String>,
     plan: Streaming,
     large_unit: usize,
@@ -27,7 +33,9 @@ impl ItemReader {
     /// or else what the document does.
     pub fn new(items: XPath, fields: Vec<XPath>, namespaces: BTreeMap<String, String>) -> Self {
         let plan = Streaming::new(&items, &fields);
-        Self { items, fields, namespaces, plan, large_unit: LARGE_UNIT }
+        let (width, mut children) = (fields.len(), Children::default());
+        let fields = (0..).zip(fields).filter(|(at, path)| !children.adopt(*at, path)).collect();
+        Self { items, width, children, fields, namespaces, plan, large_unit: LARGE_UNIT }
     }
 
     /// Reads a whole document, and gives `on_row` the fields of each item in order.
@@ -40,7 +48,7 @@ impl ItemReader {
             reader: self,
             xml,
             on_row,
-            row: vec![Value::Null; self.fields.len()],
+            row: vec![Value::Null; self.width],
             open: vec![Progress::ROOT],
             unit: self.plan.is_unit(Progress::ROOT).then(|| self.unit_at(0)),
             declared: BTreeMap::new(),
@@ -146,22 +154,24 @@ impl<F: FnMut(&mut [Value]) -> Result<()>> Pass<'_, F> {
     }
 
     fn emit(&mut self) -> Result<()> {
-        let ItemReader { items, fields, namespaces, .. } = self.reader;
+        let ItemReader { items, children, fields, namespaces, .. } = self.reader;
         let configured = |prefix: &str| namespaces.get(prefix).map(String::as_str);
         let anywhere = |prefix: &str| self.declared.get(prefix).map(String::as_str);
         let advise = |error: Error| error.with_hint("give its URI under `namespaces`");
         let root = self.xml.tree().root();
         let at_top = |prefix: &str| root.elements().next()?.resolve_prefix(prefix);
         let namespace = |prefix: &str| configured(prefix).or(at_top(prefix)).or(anywhere(prefix));
-        let mut fields: Vec<_> = fields.iter().map(Evaluator::new).collect();
+        let mut fields: Vec<_> =
+            fields.iter().map(|(at, path)| (*at, Evaluator::new(path))).collect();
         for item in items.select(&root, namespace).map_err(advise)? {
             let namespace = |prefix: &str| {
                 configured(prefix)
                     .or_else(|| item.resolve_prefix(prefix))
                     .or_else(|| anywhere(prefix))
             };
-            for (value, field) in self.row.iter_mut().zip(&mut fields) {
-                *value = field_value(field.evaluate(&item, namespace).map_err(advise)?);
+            children.fill(item, &mut self.row);
+            for (at, field) in &mut fields {
+                self.row[*at] = field_value(field.evaluate(&item, namespace).map_err(advise)?);
             }
             (self.on_row)(&mut self.row)?;
         }

@@ -101,10 +101,11 @@ fn any_field() -> impl Strategy<Value = String> {
         prop::collection::vec(select(steps.to_vec()), 1..4),
     );
     let path = path.prop_map(|(start, steps)| format!("{start}{}", steps.join("/")));
-    (path.clone(), path, 0..6).prop_map(|(a, b, form)| match form {
+    (path.clone(), path, 0..7).prop_map(|(a, b, form)| match form {
         0 => format!("({a} | {b})/t"),
         1 => format!("count({a})"),
         2 => format!("({a})[last()]"),
+        3 => format!("string({a})"),
         _ => a,
     })
 }
@@ -139,7 +140,8 @@ proptest! {
     ) {
         let reader = reader(items, &field, large_unit);
         let tree = xml(&text).read_all().unwrap();
-        let value = |item| field_value(reader.fields[0].evaluate(item, |_| None).unwrap());
+        let field = XPath::parse(&field).unwrap();
+        let value = |item| field_value(field.evaluate(item, |_| None).unwrap());
         let items = reader.items.select(&tree.root(), |_| None).unwrap();
         match stream(&reader, &text) {
             (rows, Ok(())) => prop_assert_eq!(rows, Vec::from_iter(items.iter().map(value))),
