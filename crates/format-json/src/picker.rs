@@ -67,9 +67,13 @@ impl Picker {
         if !kind.is_container() {
             return scanner.skip().map(|()| false);
         }
-        let mut found = false;
+        let (mut found, mut next) = (false, 0);
         scanner.members(kind, |scanner, key, index| {
-            match node.children.iter().find(|(segment, _)| segment.matches(key, index)) {
+            // Fields mostly come in the order of the members, so the search starts after the last.
+            let mut places = (next..node.children.len()).chain(0..next);
+            let place = places.find(|&at| node.children[at].0.matches(key, index));
+            next = place.map_or(next, |at| at + 1);
+            match place.map(|at| &node.children[at]) {
                 Some((_, Node { columns, children, .. }))
                     if children.is_empty() && columns.len() == 1 =>
                 {
