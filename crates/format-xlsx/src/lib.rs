@@ -1,6 +1,6 @@
 //! Reads the sheets of xlsx, xls, xlsb and ods workbooks. [`Workbook`] gives typed cells; the source
 //! `spreadsheet` adds headers and the options of Drupal's migrate_spreadsheet.
-//! [`XlsxWriter`] writes a workbook of one sheet.
+//! [`XlsxWriter`] writes rows as a workbook of one sheet, and [`XlsxSheet`] and [`XlsWriter`] cells.
 //!
 //! ```
 //! use std::io::Cursor;
@@ -31,7 +31,7 @@ mod xls;
 
 pub use cell::column_letters;
 pub use workbook::{SheetRow, Workbook};
-pub use writer::XlsxWriter;
+pub use writer::{XlsxSheet, XlsxWriter};
 pub use xls::XlsWriter;
 
 /// Offers the source `spreadsheet`, which needs the fetcher `file`.

@@ -35,6 +35,15 @@ fn units(text: &str, most: usize) -> Vec<u16> {
     text.encode_utf16().take(most).collect()
 }
 
+/// Where a format is in a list, which gains it if it is new. The empty one has no place.
+pub(crate) fn place_of(format: &str, formats: &mut Vec<String>) -> Option<usize> {
+    let known = (!format.is_empty()).then(|| formats.iter().position(|known| known == format))?;
+    Some(known.unwrap_or_else(|| {
+        formats.push(format.into());
+        formats.len() - 1
+    }))
+}
+
 fn begin(out: &mut Vec<u8>, kind: u16) {
     record(out, 0x809, &[&words(&[0x600, kind, 0x0DBB, 0x07CC, 0, 0, 6, 0])]);
 }
@@ -75,10 +84,7 @@ impl XlsWriter {
 
     /// Sets a cell to a number, shown by one of Excel's formats unless that is empty.
     pub fn number(&mut self, at: (u32, u16), number: f64, format: &str) -> Result<()> {
-        if !format.is_empty() && !self.formats.iter().any(|known| known == format) {
-            self.formats.push(format.into());
-        }
-        let style = self.formats.iter().position(|known| known == format).map_or(0, |at| at + 1);
+        let style = place_of(format, &mut self.formats).map_or(0, |at| at + 1);
         self.cell(0x203, at, style as u16, &number.to_le_bytes())
     }
 

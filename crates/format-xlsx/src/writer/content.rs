@@ -8,6 +8,7 @@ use jiff::civil::{DateTime, Time, date};
 use mig_core::{Error, Result, Value};
 
 use super::parts::Style;
+use super::sheet::add;
 
 /// Excel keeps this many digits of a number.
 const MOST_DIGITS: usize = 15;
@@ -20,8 +21,8 @@ const FIRST_SAFE_DAY: DateTime = date(1900, 3, 1).at(0, 0, 0, 0);
 pub(super) enum Content<'a> {
     Flag(bool),
     Number(&'a Value),
-    /// Days since day zero.
-    Serial(f64, Style),
+    /// With the place of its style. A date is its days since day zero.
+    Styled(f64, usize),
     Text(Cow<'a, str>),
 }
 
@@ -53,7 +54,7 @@ impl<'a> Content<'a> {
 
     fn serial(since: SignedDuration, style: Style) -> Option<Self> {
         let days = since.as_millis() as f64 / 86_400_000.0;
-        (since.subsec_nanos() % 1_000_000 == 0).then_some(Self::Serial(days, style))
+        (since.subsec_nanos() % 1_000_000 == 0).then_some(Self::Styled(days, style as usize))
     }
 
     /// Adds the rest of a `<c>` whose start tag is still open.
@@ -61,7 +62,15 @@ impl<'a> Content<'a> {
         match self {
             Self::Flag(flag) => write!(out, r#" t="b"><v>{}</v></c>"#, u8::from(flag))?,
             Self::Number(number) => write!(out, "><v>{number}</v></c>")?,
-            Self::Serial(days, style) => write!(out, r#" s="{}"><v>{days}</v></c>"#, style as u8)?,
+            Self::Styled(number, style) => {
+                if style > 0 {
+                    add(out, [r#" s=""#, itoa::Buffer::new().format(style), "\""]);
+                }
+                add(
+                    out,
+                    ["><v>", zmij::Buffer::new().format(number).trim_end_matches(".0"), "</v></c>"],
+                );
+            }
             Self::Text(text) => {
                 if text.len() > LONGEST_TEXT && text.encode_utf16().count() > LONGEST_TEXT {
                     return Err(Error::row(format!(

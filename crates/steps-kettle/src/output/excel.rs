@@ -1,15 +1,15 @@
 //! Excel output and Excel writer: a new workbook of one sheet, as .xls or .xlsx.
 
-use std::fs::OpenOptions;
+use std::fs::{File, OpenOptions};
+use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::civil::{DateTime, date};
 use mig_core::{Error, Result, Value};
-use mig_format_xlsx::XlsWriter;
+use mig_format_xlsx::{XlsWriter, XlsxSheet};
 use mig_kettle::options::{FieldName, Unsupported, Var};
 use mig_kettle::{Kind, Opened, Site, Step, choices, files, options};
-use rust_xlsxwriter::{Format as CellFormat, Workbook, XlsxError, utility};
 
 use super::naming::{Naming, Part, Series};
 use crate::fields::Input;
@@ -95,8 +95,8 @@ struct Layout {
 
 enum Target {
     Xls(XlsWriter),
-    /// With the format of a number and of a date in each column.
-    Xlsx(Box<Workbook>, Vec<[CellFormat; 2]>),
+    /// In a temporary file, so that the old workbook stays until the new one is whole.
+    Xlsx(Box<XlsxSheet<File>>),
 }
 
 struct Sheet {
@@ -104,10 +104,6 @@ struct Sheet {
     path: PathBuf,
     target: Target,
     rows: u32,
-}
-
-fn refused(error: XlsxError) -> Error {
-    Error::fatal(error.to_string())
 }
 
 impl Layout {
@@ -123,16 +119,9 @@ impl Sheet {
         let target = if layout.is_binary {
             Target::Xls(XlsWriter::default())
         } else {
-            let mut book = Workbook::new();
-            book.add_worksheet_with_constant_memory()
-                .map_err(refused)?
-                .set_name(&*layout.book.sheet)
-                .map_err(refused)?;
-            let formats = |column| {
-                [false, true]
-                    .map(|is_date| CellFormat::new().set_num_format(layout.format(column, is_date)))
-            };
-            Target::Xlsx(book.into(), (0..layout.columns.len()).map(formats).collect())
+            let file =
+                tempfile::tempfile().map_err(|error| files::failure("write", path, error))?;
+            Target::Xlsx(XlsxSheet::new(file, &layout.book.sheet)?.into())
         };
         let mut sheet = Self { layout: layout.clone(), path: path.into(), target, rows: 0 };
         if layout.book.has_header {
@@ -163,26 +152,16 @@ impl Sheet {
             (Target::Xls(sheet), Cell::Number(number, column, is_date)) => {
                 sheet.number(at, number, self.layout.format(column, is_date))
             }
-            (Target::Xlsx(book, formats), cell) => {
-                let sheet = book.worksheet_from_index(0).map_err(refused)?;
-                let written = match cell {
-                    Cell::Text(text) => sheet.write_string(at.0, at.1, text),
-                    Cell::Flag(flag) => sheet.write_boolean(at.0, at.1, flag),
-                    Cell::Number(number, column, is_date) => sheet.write_number_with_format(
-                        at.0,
-                        at.1,
-                        number,
-                        &formats[column][usize::from(is_date)],
-                    ),
-                };
-                written.map(drop).map_err(refused)
+            (Target::Xlsx(_), Cell::Text("")) => Ok(()),
+            (Target::Xlsx(sheet), Cell::Text(text)) => sheet.text(at, text),
+            (Target::Xlsx(sheet), Cell::Flag(flag)) => sheet.flag(at, flag),
+            (Target::Xlsx(sheet), Cell::Number(number, column, is_date)) => {
+                sheet.number(at, number, self.layout.format(column, is_date))
             }
         }
     }
-}
 
-impl Part for Sheet {
-    fn write(&mut self, row: &[Value]) -> Result<()> {
+    fn cells(&mut self, row: &[Value]) -> Result<()> {
         let layout = self.layout.clone();
         for (at, (Input { index, format }, ..)) in layout.columns.iter().enumerate() {
             let (value, text) = (&row[*index], || format.text(&row[*index]));
@@ -204,6 +183,9 @@ impl Part for Sheet {
                 (Value::Float(number), _) if number.is_finite() => {
                     self.set(at, Cell::Number(*number, at, false))
                 }
+                (Value::Int(number), _) if number.unsigned_abs() < 10_u64.pow(f64::DIGITS) => {
+                    self.set(at, Cell::Number(*number as f64, at, false))
+                }
                 (_, Kind::Integer | Kind::BigNumber) if digits() <= f64::DIGITS as usize => {
                     self.set(at, Cell::Number(format.float(value)?, at, false))
                 }
@@ -217,6 +199,16 @@ impl Part for Sheet {
         self.rows += 1;
         Ok(())
     }
+}
+
+impl Part for Sheet {
+    fn write(&mut self, row: &[Value]) -> Result<()> {
+        self.cells(row).inspect_err(|_| {
+            if let Target::Xlsx(sheet) = &mut self.target {
+                sheet.discard_row(self.layout.start.0 + self.rows);
+            }
+        })
+    }
 
     fn close(mut self: Box<Self>) -> Result<()> {
         if self.layout.book.has_footer {
@@ -225,9 +217,12 @@ impl Part for Sheet {
         let Self { layout, path, target, .. } = *self;
         let file =
             OpenOptions::new().create(true).read(true).write(true).truncate(true).open(&path);
-        let saved = file.and_then(|file| match target {
+        let saved = file.and_then(|mut file| match target {
             Target::Xls(sheet) => sheet.finish(&layout.book.sheet, file),
-            Target::Xlsx(mut book, _) => book.save_to_writer(file).map_err(std::io::Error::other),
+            Target::Xlsx(sheet) => {
+                let mut whole = sheet.finish().map_err(io::Error::other)?;
+                whole.rewind().and_then(|()| io::copy(&mut whole, &mut file)).map(drop)
+            }
         });
         saved.map_err(|error| files::failure("write", &path, error))
     }
@@ -290,7 +285,9 @@ impl Step for ExcelWriter {
         let row = row.ok_or_else(|| {
             Error::config(format!("`{}` is not a cell, such as B2", &*self.start))
         })?;
-        let start = (row, utility::column_name_to_number(&letters.to_uppercase()));
+        let place = |letter: u8| u16::from(letter.to_ascii_uppercase() - b'A') + 1;
+        let start =
+            (row, letters.bytes().fold(0, |column, letter| column * 26 + place(letter)) - 1);
         self.book.open(site, start, !self.book.naming.extension.eq_ignore_ascii_case("xlsx"), true)
     }
 }

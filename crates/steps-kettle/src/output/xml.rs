@@ -93,7 +93,8 @@ struct Member {
 /// Writes a row as an element.
 struct Item {
     name: String,
-    members: Vec<Member>,
+    attributes: Vec<Member>,
+    children: Vec<Member>,
     omits_nulls: bool,
 }
 
@@ -119,53 +120,87 @@ impl Member {
         Ok(Self { input, name, null: tagged.null.clone(), owner })
     }
 
-    fn text(&self, row: &[Value]) -> Result<String> {
+    fn write(&self, row: &[Value], out: &mut String) -> Result<()> {
         let text = if self.input.is_null(row) {
             self.null.as_str().into()
         } else {
             self.input.text(row)?
         };
-        if let Some(control) = text.chars().find(|it| *it < ' ' && !"\t\r\n".contains(*it)) {
-            return Err(self
-                .input
-                .format
-                .blame(format_args!("XML cannot hold the character {control:?}")));
+        let mut plain = 0;
+        for (at, byte) in text.bytes().enumerate().filter(|it| it.1 <= b'>') {
+            let entity = match byte {
+                b'<' => "&lt;",
+                b'>' => "&gt;",
+                b'&' => "&amp;",
+                b'\'' => "&apos;",
+                b'"' => "&quot;",
+                // A parser would turn these into spaces or line feeds.
+                b'\r' => "&#13;",
+                b'\n' if self.owner.is_some() => "&#10;",
+                b'\t' if self.owner.is_some() => "&#9;",
+                b'\n' | b'\t' | b' '.. => continue,
+                _ => {
+                    let control = char::from(byte);
+                    return Err(self
+                        .input
+                        .format
+                        .blame(format_args!("XML cannot hold the character {control:?}")));
+                }
+            };
+            out.extend([&text[plain..at], entity]);
+            plain = at + 1;
         }
-        // A parser would turn these into spaces or line feeds.
-        let kept: &[char] = if self.owner.is_some() { &['\r', '\n', '\t'] } else { &['\r'] };
-        Ok(kept.iter().fold(escape(text).into_owned(), |text, it| {
-            text.replace(*it, &format!("&#{};", u32::from(*it)))
-        }))
+        out.push_str(&text[plain..]);
+        Ok(())
     }
 }
 
 impl Item {
-    fn write(&self, row: &[Value]) -> Result<String> {
-        let shown =
-            || self.members.iter().filter(|it| !(self.omits_nulls && it.input.is_null(row)));
-        let element = |name: &str, owner: &str, content: String| {
-            let attributes = shown()
-                .filter(|it| it.owner.as_deref() == Some(owner))
-                .map(|it| Ok(format!(" {}=\"{}\"", it.name, it.text(row)?)));
-            let attributes = attributes.collect::<Result<String>>()?;
-            Ok(if content.is_empty() {
-                format!("<{name}{attributes}/>")
-            } else {
-                format!("<{name}{attributes}>{content}</{name}>")
-            })
-        };
-        let child = |it: &Member| {
-            if it.name == self.name {
-                it.text(row)
-            } else {
-                element(&it.name, &it.name, it.text(row)?)
+    fn new(name: &str, members: Vec<Member>, omits_nulls: bool) -> Result<Self> {
+        let (attributes, children) = members.into_iter().partition(|it| it.owner.is_some());
+        Ok(Self { name: require_name(name)?, attributes, children, omits_nulls })
+    }
+
+    fn is_shown(&self, member: &Member, row: &[Value]) -> bool {
+        !(self.omits_nulls && member.input.is_null(row))
+    }
+
+    fn write(&self, row: &[Value], out: &mut String) -> Result<()> {
+        self.element([&self.name, ""], row, out, |out| {
+            for child in self.children.iter().filter(|it| self.is_shown(it, row)) {
+                match child.name == self.name {
+                    true => child.write(row, out)?,
+                    false => {
+                        self.element([&child.name; 2], row, out, |out| child.write(row, out))?
+                    }
+                }
             }
-        };
-        element(
-            &self.name,
-            "",
-            shown().filter(|it| it.owner.is_none()).map(child).collect::<Result<_>>()?,
-        )
+            Ok(())
+        })
+    }
+
+    fn element(
+        &self,
+        [name, owner]: [&str; 2],
+        row: &[Value],
+        out: &mut String,
+        content: impl FnOnce(&mut String) -> Result<()>,
+    ) -> Result<()> {
+        out.extend(["<", name]);
+        let own = self.attributes.iter().filter(|it| it.owner.as_deref() == Some(owner));
+        for attribute in own.filter(|it| self.is_shown(it, row)) {
+            out.extend([" ", &attribute.name, "=\""]);
+            attribute.write(row, out)?;
+            out.push('"');
+        }
+        out.push('>');
+        let start = out.len();
+        content(out)?;
+        match out.len() == start {
+            true => out.insert(start - 1, '/'),
+            false => out.extend(["</", name, ">"]),
+        }
+        Ok(())
     }
 }
 
@@ -178,7 +213,10 @@ struct XmlPart {
 impl Part for XmlPart {
     fn write(&mut self, row: &[Value]) -> Result<()> {
         let start = self.sink.text.len();
-        self.sink.text += &(self.item.write(row)? + "\n");
+        self.item
+            .write(row, &mut self.sink.text)
+            .inspect_err(|_| self.sink.text.truncate(start))?;
+        self.sink.text.push('\n');
         self.sink.added(start)
     }
 
@@ -210,11 +248,7 @@ impl Step for XmlOutput {
         } else {
             self.fields.iter().map(named).collect()
         };
-        let item = Arc::new(Item {
-            name: require_name(&self.item)?,
-            members: members?,
-            omits_nulls: self.omits_nulls,
-        });
+        let item = Arc::new(Item::new(&self.item, members?, self.omits_nulls)?);
         let namespace = if self.namespace.is_empty() {
             String::new()
         } else {
@@ -249,14 +283,17 @@ impl Step for AddXml {
             .iter()
             .map(|it| Member::new(site, &it.tagged, owner(it)))
             .collect::<Result<_>>()?;
-        let item = Item { name: require_name(&self.top)?, members, omits_nulls: self.omits_nulls };
-        let header = if self.omits_header {
+        let item = Item::new(&self.top, members, self.omits_nulls)?;
+        let mut text = if self.omits_header {
             String::new()
         } else {
             format!("<?xml version=\"1.0\" encoding=\"{}\"?>", escape(&self.encoding))
         };
+        let header = text.len();
         Opened::map(site.input.with([Field::new(&self.name, Kind::String)]), move |row| {
-            row.push((header.clone() + &item.write(row)?).into());
+            text.truncate(header);
+            item.write(row, &mut text)?;
+            row.push(text.as_str().into());
             Ok(())
         })
     }
