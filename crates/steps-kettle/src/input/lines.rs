@@ -21,7 +21,9 @@ impl Lines {
     pub fn next(&mut self) -> Result<Option<&str>> {
         loop {
             let (text, is_last) = (self.window.text(), self.window.is_last());
-            let length = match text.find(['\r', '\n']).map(|at| (at, &text.as_bytes()[at..])) {
+            let length = match memchr::memchr2(b'\r', b'\n', text.as_bytes())
+                .map(|at| (at, &text.as_bytes()[at..]))
+            {
                 Some((at, [b'\r', b'\n', ..])) => at + 2,
                 Some((at, rest)) if rest != b"\r" || is_last => at + 1,
                 _ if is_last => text.len(),
@@ -57,12 +59,43 @@ pub struct Splitter {
     delimiter: String,
     enclosure: String,
     escape: String,
+    /// The first byte of each, or one that no text has.
+    starts: [u8; 3],
 }
 
 impl Splitter {
     pub fn new(delimiter: &str, enclosure: &str, escape: &str) -> Self {
         let escape = if escape == enclosure { "" } else { escape };
-        Self { delimiter: delimiter.into(), enclosure: enclosure.into(), escape: escape.into() }
+        let starts = [delimiter, enclosure, escape].map(|it| it.bytes().next().unwrap_or(u8::MAX));
+        Self {
+            delimiter: delimiter.into(),
+            enclosure: enclosure.into(),
+            escape: escape.into(),
+            starts,
+        }
+    }
+
+    /// The text before the first delimiter, and that after it.
+    fn cut<'a>(&self, line: &'a str) -> Option<(&'a str, &'a str)> {
+        let mut places = memchr::memchr_iter(self.starts[0], line.as_bytes());
+        places.find_map(|at| Some((&line[..at], after(&line[at..], &self.delimiter)?)))
+    }
+
+    /// The first character, and those after it that cannot start anything.
+    fn plain<'a>(&self, text: &'a str) -> (&'a str, &'a str) {
+        let [delimiter, enclosure, escape] = self.starts;
+        let next = memchr::memchr3(delimiter, enclosure, escape, &text.as_bytes()[1..]);
+        text.split_at(next.map_or(text.len(), |at| at + 1))
+    }
+
+    /// Whether an enclosure is open at the end of a line, given whether one is at its start.
+    fn ends_open(&self, line: &str, starts_open: bool) -> bool {
+        if self.enclosure.is_empty() || !line.contains(&*self.enclosure) {
+            return starts_open;
+        }
+        let rest =
+            if starts_open { self.unescape(line, true).map(|it| it.1) } else { Some(Some(line)) };
+        rest.is_none_or(|rest| rest.is_some_and(|rest| self.split(rest).is_none()))
     }
 
     /// Nothing if an enclosure is left open.
@@ -72,12 +105,9 @@ impl Splitter {
             let (cell, rest) = match after(line, &self.enclosure) {
                 Some(inside) => self.unescape(inside, true)?,
                 None if !self.escape.is_empty() => self.unescape(line, false)?,
-                None => {
-                    match line.split_once(&*self.delimiter).filter(|_| !self.delimiter.is_empty()) {
-                        Some((cell, rest)) => (cell.into(), Some(rest)),
-                        None => (line.into(), None),
-                    }
-                }
+                None => self
+                    .cut(line)
+                    .map_or((line.into(), None), |(cell, rest)| (cell.into(), Some(rest))),
             };
             cells.push(cell);
             let Some(rest) = rest else { return Some(cells) };
@@ -92,7 +122,7 @@ impl Splitter {
         mut is_enclosed: bool,
     ) -> Option<(Cow<'a, str>, Option<&'a str>)> {
         let mut cell = String::new();
-        while let Some(next) = text.chars().next() {
+        while !text.is_empty() {
             let escaped = after(text, &self.escape).and_then(|rest| {
                 [&self.delimiter, &self.enclosure, &self.escape]
                     .into_iter()
@@ -111,7 +141,7 @@ impl Splitter {
                     _ if !is_enclosed && let Some(rest) = after(text, &self.delimiter) => {
                         return Some((cell.into(), Some(rest)));
                     }
-                    _ => text.split_at(next.len_utf8()),
+                    _ => self.plain(text),
                 };
             cell.push_str(taken);
             text = rest;
@@ -124,17 +154,13 @@ impl Splitter {
     pub fn record(&self, lines: &mut Lines, keeps_empty: bool) -> Result<Option<(u64, String)>> {
         let (mut record, mut first) = (String::new(), lines.number + 1);
         while let Some(line) = lines.next()? {
-            let may_close = record.is_empty() || line.contains(&*self.enclosure);
+            let is_open = self.ends_open(without_ending(line), !record.is_empty());
             record.push_str(line);
             if !keeps_empty && without_ending(&record).is_empty() {
                 (record, first) = (String::new(), first + 1);
             } else if record.len() > LONGEST_RECORD && lines.number > first {
                 break;
-            } else if may_close
-                && (self.enclosure.is_empty()
-                    || !record.contains(&*self.enclosure)
-                    || self.split(without_ending(&record)).is_some())
-            {
+            } else if !is_open {
                 record.truncate(without_ending(&record).len());
                 return Ok(Some((first, record)));
             }
@@ -168,5 +194,21 @@ mod tests {
             ["a||b", "c||'d'", r"C:\x", ""]
         );
         assert_eq!(splitter.split("a||'b"), None);
+    }
+
+    #[test]
+    fn a_record_ends_with_the_first_line_that_leaves_nothing_open() {
+        let splitter = Splitter::new("é", "'", "\\");
+        let pieces = ["è", "é", "'", "\\", "\n"];
+        for number in 0..pieces.len().pow(7) {
+            let text: String =
+                (0..7).map(|at| pieces[number / pieces.len().pow(at) % pieces.len()]).collect();
+            let (mut is_open, mut so_far) = (false, String::new());
+            for line in text.split_inclusive('\n') {
+                so_far = if is_open { so_far + line } else { line.into() };
+                is_open = splitter.ends_open(without_ending(line), is_open);
+                assert_eq!(is_open, splitter.split(without_ending(&so_far)).is_none(), "{text:?}");
+            }
+        }
     }
 }

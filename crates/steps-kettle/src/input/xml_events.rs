@@ -93,6 +93,8 @@ struct Walk<'a, 'b, 'c> {
     open: Vec<(i64, String)>,
     elements: i64,
     count: u64,
+    /// The fields that are asked for, by their places among all.
+    wanted: &'a [usize],
     /// The line and column at which the last event ended.
     at: (u64, u64),
     text: String,
@@ -116,29 +118,26 @@ impl Walk<'_, '_, '_> {
         let (level, (id, path)) =
             (self.open.len() - 1, self.open.last().expect("the document stays open"));
         let parent = level.checked_sub(1).map(|level| &self.open[level]);
-        let values: [Value; 13] = [
-            self.rows.path.map(|path| path.display().to_string()).into(),
-            self.count.into(),
-            code.into(),
-            kind.into(),
-            self.at.0.into(),
-            self.at.1.into(),
-            (*id).into(),
-            parent.map(|it| it.0).into(),
-            (level as u64).into(),
-            path.as_str().into(),
-            parent.map(|it| it.1.as_str()).into(),
-            name.into(),
-            value.into(),
-        ];
+        let file = self.rows.path;
+        let value = |field: usize| -> Value {
+            match field {
+                0 => file.map(|path| path.display().to_string()).into(),
+                1 => self.count.into(),
+                2 => code.into(),
+                3 => kind.into(),
+                4 => self.at.0.into(),
+                5 => self.at.1.into(),
+                6 => (*id).into(),
+                7 => parent.map(|it| it.0).into(),
+                8 => (level as u64).into(),
+                9 => path.as_str().into(),
+                10 => parent.map(|it| it.1.as_str()).into(),
+                11 => name.into(),
+                _ => value.into(),
+            }
+        };
         self.rows.add(("line", self.at.0), |row| {
-            row.extend(
-                values
-                    .into_iter()
-                    .zip(self.options.names())
-                    .filter(|it| it.1.0.is_some())
-                    .map(|it| it.0),
-            );
+            row.extend(self.wanted.iter().copied().map(value));
             Ok(())
         })
     }
@@ -147,7 +146,7 @@ impl Walk<'_, '_, '_> {
         written.split_once(':').filter(|_| !self.options.has_prefixes).map_or(written, |it| it.1)
     }
 
-    fn innermost(&self) -> String {
+    fn innermost(&self) -> mig_core::Text {
         self.open.last().and_then(|it| it.1.rsplit('/').next()).unwrap_or_default().into()
     }
 
@@ -171,7 +170,7 @@ impl Walk<'_, '_, '_> {
         }
         let name = self.name(tag.name().into_inner());
         self.elements += 1;
-        self.open.push((self.elements, format!("{}/{name}", self.open[self.open.len() - 1].1)));
+        self.open.push((self.elements, [&self.open[self.open.len() - 1].1, "/", name].concat()));
         self.emit(START, Some(name), None)?;
         for attribute in tag.attributes() {
             let attribute = attribute.map_err(invalid)?;
@@ -207,10 +206,9 @@ impl Walk<'_, '_, '_> {
             if matches!(event, Event::Start(_) | Event::End(_)) {
                 reader.get_mut().set_limit(LARGEST_ITEM as u64);
             }
-            self.at = match event.rsplit_once('\n') {
-                Some((above, last)) => {
-                    (self.at.0 + 1 + above.matches('\n').count() as u64, 1 + last.len() as u64)
-                }
+            let mut breaks = memchr::memchr_iter(b'\n', event.as_bytes());
+            self.at = match breaks.next_back() {
+                Some(last) => (self.at.0 + 1 + breaks.count() as u64, (event.len() - last) as u64),
                 None => (self.at.0, self.at.1 + reader.buffer_position() - before),
             };
             match event {
@@ -249,6 +247,8 @@ impl Step for XmlInputStream {
         let mut reader = Reader::new(origin, fields, []).passing_input(site);
         (reader.limit, reader.adds_result_files) = (self.limit, self.adds_result);
         let options = self.clone();
+        let wanted: Vec<_> =
+            (0..).zip(self.names()).filter(|it| it.1.0.is_some()).map(|it| it.0).collect();
         reader.open(site, move |fetched, rows| {
             let is_utf8 = rows.path.is_none() || options.charset.0 == mig_text::UTF_8;
             let fetched = if is_utf8 {
@@ -262,6 +262,7 @@ impl Step for XmlInputStream {
             let open = vec![(0, String::new())];
             Walk {
                 options: &options,
+                wanted: &wanted,
                 rows,
                 open,
                 elements: 0,

@@ -1,52 +1,25 @@
 //! The frame of every step that reads documents.
 
-use std::path::{Path, PathBuf};
+mod cell;
+mod facts;
+mod origin;
+
+use std::path::Path;
 
 use mig_core::{Error, ErrorKind, Fetched, Result, Value};
-use mig_kettle::files::{self, Wildcard};
+use mig_kettle::files::Wildcard;
 use mig_kettle::options::{Var, Zipped};
-use mig_kettle::{
-    Context, Field, FieldSpec, Fields, Format, Kind, Opened, Out, Row, Site, Trim, enough, options,
-    until_enough,
-};
+use mig_kettle::{Context, Field, Fields, Opened, Out, Row, Site, enough, options, until_enough};
 
-use crate::fields::Input;
+pub use self::cell::{Cell, Column};
+pub use self::facts::{Fact, FileFacts};
+pub use self::origin::Origin;
 
 /// How many lines a title above the header may have.
 pub const LONGEST_TITLE: usize = 10;
 pub const BLANK_LINE: &str = "a line had only blank cells, and became a row";
 
 options! {
-    /// A field that is read from text.
-    pub struct Column {
-        /// Field
-        field: FieldSpec = "",
-        /// Trim
-        trim: Trim = "trim_type",
-        /// Repeat the last value if empty
-        repeats: bool = "repeat",
-    }
-
-    /// Fields that describe the file that a row came from.
-    pub struct FileFacts {
-        /// Field for the short name
-        short_name: Var = "shortFileFieldName",
-        /// Field for the extension
-        extension: Var = "extensionFieldName",
-        /// Field for the folder
-        folder: Var = "pathFieldName",
-        /// Field for the size
-        size: Var = "sizeFieldName",
-        /// Field for whether it is hidden
-        hidden: Var = "hiddenFieldName",
-        /// Field for the time of its last change
-        modified: Var = "lastModificationTimeFieldName",
-        /// Field for its URL
-        url: Var = "uriNameFieldName",
-        /// Field for its root's URL
-        root: Var = "rootUriNameFieldName",
-    }
-
     /// The options that most steps that read documents have.
     pub struct Documents {
         /// Files
@@ -66,115 +39,6 @@ options! {
     }
 }
 
-impl Column {
-    pub fn field(&self) -> Field {
-        Field { trim: self.trim, ..self.field.field() }
-    }
-
-    pub fn cell(&self, site: &Site) -> Cell {
-        Cell::new(site, &self.field(), self.repeats)
-    }
-}
-
-/// Reads one field, row after row.
-pub struct Cell {
-    pub format: Format,
-    /// The last value, if an empty cell repeats it.
-    last: Option<Value>,
-}
-
-impl Cell {
-    pub fn new(site: &Site, field: &Field, repeats: bool) -> Self {
-        Self { format: site.format(field), last: repeats.then_some(Value::Null) }
-    }
-
-    pub fn is_named(&self, name: &str) -> bool {
-        self.format.field.name.trim().to_lowercase() == name.trim().to_lowercase()
-    }
-
-    #[inline]
-    pub fn read(&mut self, text: &str) -> Result<Value> {
-        self.format.read(text).map(|value| self.repeat(value))
-    }
-
-    #[inline]
-    pub fn repeat(&mut self, value: Value) -> Value {
-        match &mut self.last {
-            Some(last) if self.format.is_null(&value) => last.clone(),
-            Some(last) => {
-                last.clone_from(&value);
-                value
-            }
-            None => value,
-        }
-    }
-}
-
-/// What a field after the cells holds.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Fact {
-    Path,
-    RowNumber,
-    ShortName,
-    Extension,
-    Folder,
-    Size,
-    IsHidden,
-    Modified,
-    Url,
-    Root,
-}
-
-impl Fact {
-    pub fn kind(self) -> Kind {
-        match self {
-            Self::RowNumber | Self::Size => Kind::Integer,
-            Self::IsHidden => Kind::Boolean,
-            Self::Modified => Kind::Date,
-            _ => Kind::String,
-        }
-    }
-
-    pub fn of(self, path: &Path, context: &Context) -> Value {
-        let text = |part: Option<&std::ffi::OsStr>| {
-            part.unwrap_or_default().to_string_lossy().as_ref().into()
-        };
-        let modified = || jiff::Timestamp::try_from(path.metadata().ok()?.modified().ok()?).ok();
-        match self {
-            Self::Path => text(Some(path.as_os_str())),
-            Self::RowNumber => Value::Null,
-            Self::ShortName => text(path.file_name()),
-            Self::Extension => text(path.extension()),
-            Self::Folder => text(path.parent().map(Path::as_os_str)),
-            Self::Size => path.metadata().ok().filter(|it| it.is_file()).map(|it| it.len()).into(),
-            Self::IsHidden => path
-                .file_name()
-                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-                .into(),
-            Self::Modified => {
-                modified().map(|it| Value::Timestamp(context.zone().to_datetime(it))).into()
-            }
-            Self::Url => files::url_of(path).into(),
-            Self::Root => "file:///".into(),
-        }
-    }
-}
-
-impl FileFacts {
-    pub fn all(&self) -> [(&str, Fact); 8] {
-        [
-            (&self.short_name, Fact::ShortName),
-            (&self.extension, Fact::Extension),
-            (&self.folder, Fact::Folder),
-            (&self.size, Fact::Size),
-            (&self.hidden, Fact::IsHidden),
-            (&self.modified, Fact::Modified),
-            (&self.url, Fact::Url),
-            (&self.root, Fact::Root),
-        ]
-    }
-}
-
 /// A name, if a flag is on.
 pub fn name_if(flag: bool, name: &str) -> &str {
     if flag { name } else { "" }
@@ -191,54 +55,6 @@ impl Documents {
             limit: self.limit,
             ..Reader::new(origin, fields, first.into_iter().chain(self.facts.all()))
         }
-    }
-}
-
-/// Where a step's documents come from.
-pub enum Origin {
-    Files(Vec<PathBuf>),
-    /// A field holds a file's name.
-    Path(Input),
-    /// A field holds a URL.
-    Url(Input),
-    /// A field holds the document itself.
-    Text(Input),
-}
-
-impl Origin {
-    /// The files that match. One that is missing is an error, unless it `may_lack`.
-    pub fn listed(site: &Site, wildcards: &[Wildcard], may_lack: bool) -> Result<Self> {
-        let mut paths = Vec::new();
-        if wildcards.iter().all(|it| it.name.is_empty()) {
-            site.losses.remark("no file is named, so no rows came");
-        }
-        for wildcard in wildcards.iter().filter(|it| !it.name.is_empty()) {
-            let (path, found) = (site.path(&wildcard.name)?, wildcard.list(site)?);
-            let before = paths.len();
-            paths.extend(found.into_iter().filter(|path| !path.is_dir()));
-            let is_pattern =
-                path.is_dir() && (wildcard.include.0.is_some() || wildcard.exclude.0.is_some());
-            match paths.len() == before {
-                true if wildcard.is_required || !(may_lack || is_pattern) => {
-                    return Err(files::failure(
-                        "read",
-                        &path,
-                        if is_pattern { "no file there matches" } else { "there is no such file" },
-                    ));
-                }
-                true => site
-                    .losses
-                    .note(&wildcard.name, "no file was found there, so no rows came from it"),
-                false => {}
-            }
-        }
-        Ok(Self::Files(paths))
-    }
-
-    pub fn file(site: &Site, name: &str) -> Result<Self> {
-        let path = site.path(name)?;
-        std::fs::File::open(&path).map_err(|error| files::failure("read", &path, error))?;
-        Ok(Self::Files(vec![path]))
     }
 }
 
