@@ -38,11 +38,15 @@ function leave(value, type) {
   if (typeof value === "string") return value;
   if (value === null) return null;
   if (value === undefined) return { unset: true };
+  if (type === "Integer" && Number.isSafeInteger(value)) return value;
   if (value instanceof Date) return { millis: String(value.getTime()) };
   const plain = value instanceof Object ? value.valueOf() : value;
   if (type === "Binary") return plain;
   if (type === "Boolean" && typeof plain !== "string") return Boolean(plain);
-  return type === "String" || typeof plain === "string" ? String(plain) : { number: String(Number(plain)) };
+  if (type === "String" || typeof plain === "string") return String(plain);
+  const number = Number(plain);
+  // The sandbox would refuse a larger number, and drop the sign of a zero.
+  return Math.abs(number) <= Number.MAX_SAFE_INTEGER && !Object.is(number, -0) ? number : { number: String(number) };
 }
 
 /** Variables outlive a row, so they are declared in the global scope first. @param {string} script */

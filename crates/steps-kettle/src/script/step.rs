@@ -167,12 +167,17 @@ fn enter(Input { index, format }: &Input, row: &[Value]) -> Result<Value> {
 
 fn leave(value: Value, format: &Format) -> Result<Value> {
     let kind = format.field.kind;
-    let Value::Map(wrapped) = &value else { return format.converted(&value, kind) };
-    let (what, text) = wrapped
-        .first()
-        .map(|(key, it)| (key.as_str(), it.as_str().unwrap_or_default()))
-        .unwrap_or_default();
-    let number = text.parse::<f64>().unwrap_or(f64::NAN);
+    let (what, text, number) = match &value {
+        Value::Int(number) if kind != Kind::Binary => ("number", "", *number as f64),
+        Value::Float(number) if kind != Kind::Binary => ("number", "", *number),
+        Value::Map(wrapped) => {
+            let first =
+                wrapped.first().map(|(key, it)| (key.as_str(), it.as_str().unwrap_or_default()));
+            let (what, text) = first.unwrap_or_default();
+            (what, text, text.parse().unwrap_or(f64::NAN))
+        }
+        _ => return format.converted(&value, kind),
+    };
     match (what, kind) {
         ("unset", _) => {
             format.lose("the script left the variable unset, so the field is null");
