@@ -126,7 +126,7 @@ pub static STEPS: &[Plugin<dyn Step>] = plugins! {
     }
     "Lookup and join" {
         "DBLookup" "Database lookup" db::lookup::DatabaseLookup = "DBLOOKUPD001",
-        "DBJoin" "Database join" db::query::DatabaseJoin = "DBJOIN001",
+        "DBJoin" "Database join" db::join::DatabaseJoin = "DBJOIN001",
         "DimensionLookup" "Dimension lookup/update" db::dimension::Dimension = "DIM001",
         "CombinationLookup" "Combination lookup/update" db::combination::Combination = "CBL001",
         "StreamLookup" "Stream lookup" join::lookup::StreamLookup,

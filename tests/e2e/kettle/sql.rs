@@ -66,6 +66,23 @@ fn rows_are_written_changed_and_found(url: &str, db: &mut dyn Connection) {
     assert_eq!(shown(db, PEOPLE).len(), 5);
 }
 
+/// Many rows are joined in one statement, unless the query has effects.
+fn joins_are_as_row_by_row(url: &str, db: &mut dyn Connection, next: &str) {
+    db.run_script("CREATE TABLE pet (owner int, name varchar(9))").unwrap();
+    db.run_script("INSERT INTO pet VALUES (3, 'Rex'), (290, 'Tom'), (3, 'Ace')").unwrap();
+    let owners: String = (1..=300).map(|id| format!(" {id}")).collect();
+    let join = |sql: &str, more: &str| {
+        let step = format!("DBJoin sql=`{sql}` parameter{{field{{name=id}}}} {more}");
+        run(url, &format!("id:Integer{owners} 3"), &step)
+    };
+    let names = "SELECT name FROM pet WHERE owner = ?";
+    assert_eq!(join(names, ""), "3,Rex 3,Ace 290,Tom 3,Rex 3,Ace");
+    assert_eq!(join(&format!("{names} ORDER BY name"), "rowlimit=1"), "3,Ace 290,Tom 3,Ace");
+    db.run_script("CREATE SEQUENCE tags").unwrap();
+    let tagged = join(&format!("SELECT {next} AS tag FROM pet WHERE owner = ?"), "");
+    assert_eq!(tagged, "3,1 3,2 290,3 3,4 3,5");
+}
+
 fn dimensions_get_versions(url: &str, db: &mut dyn Connection, moment: &str) {
     db.run_script(&format!("CREATE TABLE dim (tk int, version int, since {moment}, till {moment}, id int, city varchar(9))")).unwrap();
     let dimension = "DimensionLookup table=dim update fields{key{name=id lookup=id} date{name=day from=since to=till}
@@ -91,6 +108,7 @@ fn on_postgres() {
     let (url, db) = (&server.url, &mut *connect(&server.url));
     rows_are_written_changed_and_found(url, db);
     dimensions_get_versions(url, db, "timestamp");
+    joins_are_as_row_by_row(url, db, "nextval('tags')");
     db.run_script(
         "CREATE SEQUENCE ids START 10; CREATE TABLE made (id serial, k text);
          CREATE FUNCTION twice(n bigint) RETURNS bigint LANGUAGE sql AS 'SELECT n * 2'",
@@ -142,6 +160,11 @@ fn on_mariadb() {
     let (url, db) = (&server.url, &mut *connect(&server.url));
     rows_are_written_changed_and_found(url, db);
     dimensions_get_versions(url, db, "datetime(3)");
+    joins_are_as_row_by_row(url, db, "nextval(tags)");
+    assert_eq!(
+        run(url, "k a b c", "Sequence valuename=n use_database seqname=tags"),
+        "a,6 b,7 c,8"
+    );
     db.run_script("CREATE TABLE made (id serial, k text); CREATE PROCEDURE twice(IN n int, OUT m int) SET m = n * 2").unwrap();
     assert_eq!(run(url, "k a b", "TableOutput table=made return_keys return_field=id"), "a,1 b,2");
     let arguments = "arg{name=n direction=IN type=Integer} arg{name=m direction=OUT type=Integer}";

@@ -35,6 +35,17 @@ pub fn next_values(session: &mut Session, sequence: &str, count: usize) -> Resul
             &[sequence.into()],
         )?,
         "sqlite" => return Err(Error::fatal("SQLite has no sequences")),
+        "mysql" => {
+            let sql = |rows| {
+                format!(
+                    "SELECT NEXT VALUE FOR {quoted} FROM (SELECT 1{}) n",
+                    " UNION ALL SELECT 1".repeat(rows - 1)
+                )
+            };
+            let parts =
+                (0..count).step_by(512).map(|done| db.rows(&sql(512.min(count - done)), &[]));
+            parts.collect::<Result<Vec<_>>>()?.concat()
+        }
         _ => (0..count)
             .map(|_| db.value(&format!("SELECT NEXT VALUE FOR {quoted}"), &[]).map(|it| vec![it]))
             .collect::<Result<_>>()?,

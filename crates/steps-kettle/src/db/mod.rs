@@ -5,6 +5,7 @@ pub mod combination;
 pub mod dimension;
 pub mod execute;
 pub mod insert;
+pub mod join;
 pub mod keys;
 pub mod lookup;
 mod matcher;

@@ -1,4 +1,4 @@
-//! Table input and Database join: a user's query, with `?` filled from rows.
+//! A user's query, with `?` filled from rows, and Table input.
 
 use mig_core::{ErrorKind, Result, Value};
 use mig_kettle::db::{Binder, Connection, Fetcher, Link, fill_markers, split};
@@ -6,8 +6,6 @@ use mig_kettle::options::{Code, StepName};
 use mig_kettle::{Fields, Opened, Operator, Out, Row, Site, Step, enough, options, until_enough};
 use mig_spill::RowQueue;
 use mig_sql::TableColumn;
-
-use crate::fields::Named;
 
 options! {
     pub struct TableInput {
@@ -24,36 +22,23 @@ options! {
         /// Most rows
         limit: u64 = "limit" new "0",
     }
-
-    pub struct DatabaseJoin {
-        /// Connection
-        connection: Connection = "connection",
-        /// SQL
-        sql: Code = "sql",
-        /// Replace variables
-        substitutes: bool = "replace_vars",
-        /// Most rows for each
-        limit: u64 = "rowlimit" new "0",
-        /// Keep a row that matches nothing
-        is_outer: bool = "outer_join",
-        /// Fields for each ?
-        parameters: Vec<Named> = "parameter/field",
-    }
 }
 
-struct Query {
-    link: Link,
-    sql: String,
-    columns: Vec<TableColumn>,
+pub(super) struct Query {
+    pub link: Link,
+    /// With its `?`, and with the engine's markers.
+    bare: String,
+    pub sql: String,
+    pub columns: Vec<TableColumn>,
     fetchers: Vec<Fetcher>,
     binders: Vec<Binder>,
-    markers: usize,
+    pub markers: usize,
     /// Zero for none.
-    limit: u64,
+    pub limit: u64,
 }
 
 impl Query {
-    fn new(
+    pub fn new(
         site: &Site,
         connection: &Connection,
         sql: &str,
@@ -84,19 +69,38 @@ impl Query {
             .into_iter()
             .map(|index| Binder::parameter(site, &link, index, &fields[index]))
             .collect();
-        Ok(Self { link, sql, columns, fetchers, binders, markers, limit })
+        Ok(Self { link, bare, sql, columns, fetchers, binders, markers, limit })
     }
 
-    fn fields(&self) -> impl Iterator<Item = mig_kettle::Field> {
+    pub fn fields(&self) -> impl Iterator<Item = mig_kettle::Field> {
         self.fetchers.iter().map(|fetcher| fetcher.format.field.clone())
     }
 
-    fn bind(&self, row: &[Value]) -> Result<Row> {
+    pub fn bind(&self, row: &[Value]) -> Result<Row> {
         self.binders.iter().map(|binder| binder.loose(row)).collect()
     }
 
+    pub fn has_a_field_for_each_marker(&self) -> bool {
+        self.markers > 0 && self.markers == self.binders.len()
+    }
+
+    /// Such a query as part of a statement in which `before` parameters come first.
+    pub fn numbered_after(&self, before: usize) -> String {
+        let marker =
+            |number: usize| marker(&self.link, self.binders[number - 1].kind(), before + number);
+        fill_markers(&self.bare, self.link.dialect, marker).0
+    }
+
+    /// Gives the row of this number its fields' types.
+    #[inline]
+    pub fn adopt(&self, row: &mut [Value], number: u64) -> Result<()> {
+        let mut needed = self.fetchers.iter().zip(row).filter(|it| it.0.is_needed);
+        let adopted = needed.try_for_each(|(fetcher, value)| fetcher.adopt(value));
+        adopted.map_err(|error| error.context(format_args!("row {number}")))
+    }
+
     /// Gives each row to `each`. `is_only` says that the connection is not used afterwards.
-    fn run(
+    pub fn run(
         &self,
         parameters: &[Value],
         is_only: bool,
@@ -110,8 +114,6 @@ impl Query {
             )));
         }
         let (mut count, mut held) = (0, RowQueue::default());
-        let adopted: Vec<_> =
-            self.fetchers.iter().enumerate().filter(|it| it.1.is_needed).collect();
         let may_leave = is_only && !self.link.is_shared;
         let mut take = |row: &mut [Value]| {
             count += 1;
@@ -122,10 +124,7 @@ impl Query {
                     Ok(())
                 };
             }
-            adopted
-                .iter()
-                .try_for_each(|(at, fetcher)| fetcher.adopt(&mut row[*at]))
-                .map_err(|error| error.context(format_args!("row {count}")))?;
+            self.adopt(row, count)?;
             // Another step may need a shared connection before it can take these rows.
             if self.link.is_shared {
                 held.push(row.iter_mut().map(Value::take).collect())
@@ -148,7 +147,7 @@ impl Query {
     }
 
     /// Whether every column can be read without a cast.
-    fn is_plain(&self) -> bool {
+    pub fn is_plain(&self) -> bool {
         let dialect = self.link.dialect;
         self.columns.iter().all(|column| dialect.read_column(column) == dialect.quote(&column.name))
     }
@@ -236,28 +235,5 @@ impl Operator for Table {
 
     fn finish(&mut self, out: &mut Out<'_>) -> Result<()> {
         if self.is_per_row { Ok(()) } else { self.read(&self.parameters, out) }
-    }
-}
-
-impl Step for DatabaseJoin {
-    fn open(&self, site: &Site) -> Result<Opened> {
-        let sql = site.sql(&self.sql, self.substitutes);
-        let query = Query::new(
-            site,
-            &self.connection,
-            &sql,
-            self.limit,
-            &site.input,
-            site.input.indexes(&self.parameters)?,
-        )?;
-        let is_outer = self.is_outer;
-        Opened::each(site.input.with(query.fields()), move |row, out| {
-            let before = out.lines().input;
-            query.run(&query.bind(row)?, false, |found| {
-                out.lines().input += 1;
-                out.emit(row.iter().cloned().chain(found.iter_mut().map(Value::take)))
-            })?;
-            if is_outer && out.lines().input == before { out.push(row) } else { Ok(()) }
-        })
     }
 }

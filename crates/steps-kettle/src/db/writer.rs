@@ -15,6 +15,8 @@ const MOST_HELD: usize = 4 << 20;
 /// While rows come quickly, they are gathered into writes of this size.
 const GATHERED: usize = 1 << 20;
 const GATHERED_FOR: Duration = Duration::from_millis(50);
+/// If a write takes longer than that, as on a distant server, they are gathered to this size.
+const GATHERED_WHEN_SLOW: usize = 3 << 20;
 const POURED_FOR: Duration = Duration::from_secs(1);
 const RETRIES: u32 = 8;
 
@@ -69,6 +71,7 @@ pub struct Writer<C> {
     done: u64,
     has_begun: bool,
     written_at: Instant,
+    is_slow: bool,
     may_pour: bool,
     /// Since when whole commits have been poured into the open transaction.
     owes_commit: Option<Instant>,
@@ -94,6 +97,7 @@ impl<C: Change> Writer<C> {
             done: 0,
             has_begun: false,
             written_at: Instant::now(),
+            is_slow: false,
             may_pour: !site.has_output,
             owes_commit: None,
         }
@@ -263,11 +267,12 @@ impl<C: Change> Operator for Writer<C> {
 
     fn batch(&mut self, mut batch: Batch, out: &mut Out<'_>) -> Result<()> {
         self.hold(&mut batch, 0);
-        if self.has_begun
-            && self.held < GATHERED
-            && self.written_at.elapsed() < GATHERED_FOR
-            && !self.passes_on
-        {
+        let wanted = match self.is_slow {
+            true => GATHERED_WHEN_SLOW,
+            false if self.has_begun && !self.passes_on => GATHERED,
+            false => 0,
+        };
+        if self.held < wanted && self.written_at.elapsed() < GATHERED_FOR {
             return Ok(());
         }
         // A row is kept back so that the last commit, which waits for the disk, has something to write.
@@ -276,11 +281,11 @@ impl<C: Change> Operator for Writer<C> {
         if ready == 0 {
             return Ok(());
         }
-        let mut rows = self.take_pending();
+        let (mut rows, started) = (self.take_pending(), Instant::now());
         if !self.pour(rows.rows().slice(0..ready), out)? {
             self.write(rows.rows().slice(0..ready), false, out)?;
         }
-        self.written_at = Instant::now();
+        (self.written_at, self.is_slow) = (Instant::now(), started.elapsed() > GATHERED_FOR);
         self.hold(&mut rows, ready);
         Ok(())
     }
