@@ -1,7 +1,9 @@
 //! A stand-in for a web server.
 
+use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 /// Listens on loopback. `{base}` in an answer stands for its URL.
@@ -30,6 +32,18 @@ impl Server {
         Self::accepting(move |mut stream, request, _| {
             let handle = handle.clone();
             std::thread::spawn(move || stream.write_all(handle(&request).as_bytes()));
+        })
+    }
+
+    /// Streams the file that `locate` names for each target, with a thread for each request.
+    pub fn of_files(locate: impl Fn(&str) -> PathBuf + Send + 'static) -> Self {
+        Self::accepting(move |mut stream, request, _| {
+            let file = File::open(locate(target(&request)));
+            std::thread::spawn(move || {
+                stream
+                    .write_all(answer(if file.is_ok() { 200 } else { 404 }, "", "").as_bytes())?;
+                std::io::copy(&mut file?, &mut stream)
+            });
         })
     }
 

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use wait4::Wait4;
 
@@ -19,20 +19,29 @@ pub struct Measure {
 impl Measure {
     /// Runs a command, which must succeed and print `expected`, so that a broken run gives no figure.
     pub fn of(command: &mut Command, expected: &str) -> Result<Self> {
+        let (measure, output) = Self::with_output(command)?;
+        ensure!(
+            output.contains(expected),
+            "{command:?} did not print {expected:?}:\n{output:.2000}"
+        );
+        Ok(measure)
+    }
+
+    /// Runs a command, which must succeed. Of a long output only the start is kept.
+    pub fn with_output(command: &mut Command) -> Result<(Self, String)> {
         // On Linux a child's peak memory starts from its parent's, which this resets.
         std::fs::write("/proc/self/clear_refs", "5").ok();
         let started = Instant::now();
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::inherit()).spawn()?;
-        let mut output = String::new();
-        child.stdout.take().map(|mut stdout| stdout.read_to_string(&mut output)).transpose()?;
+        let (mut stdout, mut output) = (child.stdout.take().context("no pipe")?, Vec::new());
+        stdout.by_ref().take(1 << 20).read_to_end(&mut output)?;
+        std::io::copy(&mut stdout, &mut std::io::sink())?;
         let ended = child.wait4()?;
         let seconds = started.elapsed().as_secs_f64();
-        ensure!(
-            ended.status.success() && output.contains(expected),
-            "{command:?} did not print {expected:?}:\n{output}"
-        );
+        let output = String::from_utf8_lossy(&output).into_owned();
+        ensure!(ended.status.success(), "{command:?} failed:\n{output:.2000}");
         let cpu = (ended.rusage.utime + ended.rusage.stime).as_secs_f64();
-        Ok(Self { seconds, cpu, megabytes: ended.rusage.maxrss as f64 / 1e6 })
+        Ok((Self { seconds, cpu, megabytes: ended.rusage.maxrss as f64 / 1e6 }, output))
     }
 
     /// Times work in this process.

@@ -1,15 +1,22 @@
 //! Times the programs beside their limits, in one run on one machine.
 
+mod bare;
 mod chart;
+mod database;
 mod dbcopy;
 mod drupal;
+mod drupal7;
+mod interfaces;
 mod kettle;
 mod measure;
+mod migrations;
 mod parsers;
 mod plugins;
 mod products;
+mod project;
 mod ready_made;
 mod report;
+mod shapes;
 mod solr;
 
 use anyhow::Result;
@@ -23,10 +30,17 @@ const BENCHMARKS: &[Benchmark] = &[
     ("products", products::run),
     ("plugins", plugins::run),
     ("parsers", parsers::run),
-    ("drupal", drupal::run),
-    ("kettle", kettle::run),
+    ("migrations", migrations::run),
+    ("drupal-7", drupal7::run),
+    ("drupal-site", drupal::run),
+    ("kettle-steps", kettle::steps::run),
+    ("kettle-tables", kettle::tables::run),
+    ("kettle-jobs", kettle::jobs::run),
+    ("kettle-itself", kettle::yardstick),
     ("dbcopy", dbcopy::run),
     ("solr", solr::run),
+    // Last, since what it runs in this process would count towards the memory of later commands.
+    ("interfaces", interfaces::run),
 ];
 
 #[derive(clap::Args)]
@@ -44,11 +58,11 @@ pub struct Args {
     #[arg(long, default_value_t = 1.0)]
     scale: f64,
     /// Keep the best of this many runs
-    #[arg(long, default_value_t = 3)]
+    #[arg(long, default_value_t = 1)]
     runs: u32,
-    /// Time one way of inserting ready-made rows; the products benchmark calls this
-    #[arg(long, hide = true, value_enum)]
-    ready_made: Option<ready_made::Indexes>,
+    /// Time inserting ready-made rows; the products benchmark calls this
+    #[arg(long, hide = true)]
+    ready_made: bool,
 }
 
 impl Args {
@@ -60,10 +74,11 @@ impl Args {
         self.job.is_empty() || self.job.iter().any(|part| job.contains(part))
     }
 
-    /// The best of `--runs` measures.
+    /// The best of `--runs` measures, or of more if they are very short.
     fn best(&self, mut once: impl FnMut() -> Result<Measure>) -> Result<Measure> {
         let first = once()?;
-        (1..self.runs).try_fold(first, |best, _| Ok(best.best(once()?)))
+        let runs = self.runs.max(10.min((0.25 / first.seconds) as u32));
+        (1..runs).try_fold(first, |best, _| Ok(best.best(once()?)))
     }
 }
 
@@ -78,8 +93,8 @@ pub fn run(args: &Args) -> Result<()> {
         let target = std::env::current_exe()?.with_file_name("../release/xtask");
         return succeed(std::process::Command::new(target).args(std::env::args_os().skip(1)));
     }
-    if let Some(indexes) = args.ready_made {
-        return ready_made::run(args.scaled(products::ROWS), indexes);
+    if args.ready_made {
+        return ready_made::run(args.scaled(products::ROWS));
     }
     for (name, benchmark) in BENCHMARKS.iter().filter(|(name, _)| name.contains(&args.filter)) {
         println!("\n## {name}");

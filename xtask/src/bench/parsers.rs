@@ -1,109 +1,137 @@
-//! Each parser on the same products, through `mig`. An `--idlist` that matches nothing makes it
-//! read every row and save none.
-
-use std::fs::{self, File};
-use std::io::{BufWriter, Write};
-use std::path::Path;
+//! Each parser on each shape, and each pager, beside the bare library's loop over the same bytes.
 
 use anyhow::Result;
-use mig_format_xlsx::XlsxWriter;
-use mig_testkit::web::{Server, answer, target};
-use mig_testkit::{PRODUCTS_JSON, Product, Sandbox, built, products, write_products};
+use mig_testkit::distant;
+use mig_testkit::web::Server;
 
-use super::Args;
-use super::measure::{Measure, print_header};
-use super::products::{ROWS, SEED};
+use super::measure::Measure;
+use super::project::Project;
+use super::report::Table;
+use super::shapes::{PLAIN, SHAPES, Shape, fitting};
+use super::{Args, bare};
 
-const FIELDS: [&str; 4] = ["upc", "name", "description", "price"];
-/// Enough XML for a gigabyte.
-const LARGE_XML: u64 = 6 * ROWS;
+/// Each parser's name, its file, and its source without the options that all of `url` take.
+const PARSERS: [(&str, &str, &str); 7] = [
+    ("csv", "in.csv", "plugin: csv, path: in.csv, ids: [id]"),
+    ("csv in gzip", "in.csv.gz", "plugin: csv, path: in.csv.gz, ids: [id]"),
+    (
+        "spreadsheet",
+        "in.xlsx",
+        "plugin: spreadsheet, file: in.xlsx, header_row: 1, keys: {id: {type: string}}",
+    ),
+    ("json", "in.json", "data_parser_plugin: json, urls: in.json, item_selector: item"),
+    ("xml", "in.xml", "data_parser_plugin: xml, urls: in.xml, item_selector: /all/item"),
+    ("simple_xml", "in.xml", "data_parser_plugin: simple_xml, urls: in.xml, item_selector: item"),
+    (
+        "soap",
+        "soap.xml",
+        "data_parser_plugin: soap, urls: '{base}/wsdl', item_selector: item, function: List, response_type: object",
+    ),
+];
 
+const ENVELOPE: [&str; 2] = [
+    r#"<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/"><s:Body><ListResponse>"#,
+    "</ListResponse></s:Body></s:Envelope>",
+];
 const WSDL: &str = r#"<definitions xmlns="http://schemas.xmlsoap.org/wsdl/" targetNamespace="urn:shop"
     xmlns:shop="urn:shop" xmlns:soap="http://schemas.xmlsoap.org/wsdl/soap/">
   <message name="None"/>
   <portType name="Shop"><operation name="List"><input message="shop:None"/><output message="shop:None"/></operation></portType>
   <binding name="Rpc" type="shop:Shop"><soap:binding style="rpc"/>
     <operation name="List"><input><soap:body namespace="urn:shop"/></input></operation></binding>
-  <service><port binding="shop:Rpc"><soap:address location="{base}/shop"/></port></service>
+  <service><port binding="shop:Rpc"><soap:address location="{base}/soap.xml"/></port></service>
 </definitions>"#;
 
+const PAGE_SIZE: u64 = 1000;
+const PAGERS: [(&str, &str); 4] = [
+    ("urls", "selector: link"),
+    ("cursor", "selector: next, key: page"),
+    ("page", "selector: page, selector_max: last"),
+    ("paginator", "default_num_items: 1000"),
+];
+
 pub fn run(args: &Args) -> Result<()> {
-    let (site, rows) = (Sandbox::new(built("mig")), args.scaled(ROWS));
-    print_header(&["parser", "items", "file MB", "seconds", "items a second", "peak MB"]);
-    let time = |name: &str, rows: u64, file: &str, source: String| -> Result<()> {
-        site.write(
-            "timed.yml",
-            format!("id: timed\nsource: {{{source}}}\ndestination: {{plugin: 'null'}}"),
-        );
-        let mut command = site.command(&["import", "timed", "--idlist=0", "--no-progress"]);
-        let Measure { seconds, megabytes, .. } = Measure::of(&mut command, "Processed 0 items")?;
-        let size = fs::metadata(site.path().join(file))?.len() / 1_000_000;
-        println!(
-            "| `{name}` | {rows} | {size} | {seconds:.2} | {:.0} | {megabytes:.0} |",
-            rows as f64 / seconds
-        );
-        Ok(())
-    };
-    write_products(site.path(), products(rows, SEED))?;
-    time("json", rows, PRODUCTS_JSON, url_source("json", PRODUCTS_JSON, "product"))?;
-    write_csv(&site.path().join("p.csv"), rows)?;
-    time("csv", rows, "p.csv", "plugin: csv, path: p.csv, ids: [upc]".into())?;
-    write_xlsx(&site.path().join("p.xlsx"), rows)?;
-    let spreadsheet =
-        "plugin: spreadsheet, file: p.xlsx, header_row: 1, keys: {upc: {type: string}}";
-    time("spreadsheet", rows, "p.xlsx", spreadsheet.into())?;
-    for (parser, rows) in [("xml", args.scaled(LARGE_XML)), ("simple_xml", rows)] {
-        write_xml(&site.path().join("p.xml"), rows)?;
-        time(parser, rows, "p.xml", url_source(parser, "p.xml", "/all/product"))?;
+    parsers(args)?;
+    pagers(args)
+}
+
+fn url_source(shape: Shape, options: &str) -> String {
+    let fields = shape.columns().into_iter().map(|it| format!("{{name: {it}, selector: {it}}}"));
+    let fields = fields.collect::<Vec<_>>().join(", ");
+    format!("plugin: url, {options}, fields: [{fields}], ids: {{id: {{type: string}}}}")
+}
+
+fn parsers(args: &Args) -> Result<()> {
+    let mut table = Table::new(args, "Parsers");
+    for (shape, (name, file, source)) in
+        SHAPES.into_iter().flat_map(|it| PARSERS.map(|parser| (it, parser)))
+    {
+        let job = format!("{name}{}", shape.suffix);
+        if !args.wants(&job) {
+            continue;
+        }
+        let (project, rows) = (Project::new(), fitting(file, shape.rows(args)));
+        let folder = project.0.path().to_owned();
+        let server = Server::of_files(move |target| folder.join(&target[1..]));
+        project.0.write("wsdl", WSDL.replace("{base}", &server.url));
+        let around = if name == "soap" { ENVELOPE } else { ["", ""] };
+        shape.write_within(&project.file(file), 1..rows + 1, around)?;
+        let source = match source.replace("{base}", &server.url) {
+            whole if whole.starts_with("plugin") => whole,
+            options => url_source(shape, &options),
+        };
+        // Counting the rows of a CSV file would make no values.
+        let (ours, start_up) = match name.starts_with("csv") {
+            true => (
+                args.best(|| project.read(&source, &rows.to_string(), ""))?,
+                Project::read_nothing(args)?,
+            ),
+            false => (args.best(|| project.count(&source, rows))?, project.start_up(args)?),
+        };
+        let (library, seconds) = bare::parse(args, &project.file(file))?;
+        table.add(&job, ours, &format!("start-up and {library}"), start_up + seconds)?;
     }
-    let service = soap_service(fs::read_to_string(site.path().join("p.xml"))?);
-    let call = url_source("soap", &format!("{}/wsdl", service.url), "product");
-    time("soap", rows, "p.xml", call + ", function: List, response_type: object")
+    Ok(())
 }
 
-fn url_source(parser: &str, location: &str, items: &str) -> String {
-    let fields = FIELDS.map(|name| format!("{{name: {name}, selector: {name}}}")).join(", ");
-    format!(
-        "plugin: url, data_parser_plugin: {parser}, urls: '{location}', item_selector: {items}, fields: [{fields}], ids: {{upc: {{type: string}}}}"
-    )
-}
-
-fn cells(rows: u64) -> impl Iterator<Item = [String; 4]> {
-    products(rows, SEED).map(|Product { upc, name, description, price }| {
-        [upc.to_string(), name, description, price]
-    })
-}
-
-fn write_csv(path: &Path, rows: u64) -> Result<()> {
-    let mut out = BufWriter::new(File::create(path)?);
-    writeln!(out, "{}", FIELDS.join(","))?;
-    cells(rows).try_for_each(|row| writeln!(out, "{}", row.join(",")))?;
-    Ok(out.flush()?)
-}
-
-fn write_xlsx(path: &Path, rows: u64) -> Result<()> {
-    let mut out = XlsxWriter::new(BufWriter::new(File::create(path)?), "Products", &FIELDS)?;
-    cells(rows).try_for_each(|row| out.row(&row.map(Into::into)))?;
-    Ok(out.finish()?.flush()?)
-}
-
-fn write_xml(path: &Path, rows: u64) -> Result<()> {
-    let mut out = BufWriter::new(File::create(path)?);
-    write!(out, "<all>")?;
-    for row in cells(rows) {
-        let elements: String =
-            FIELDS.iter().zip(row).map(|(name, text)| format!("<{name}>{text}</{name}>")).collect();
-        writeln!(out, "<product>{elements}</product>")?;
+fn pagers(args: &Args) -> Result<()> {
+    let mut table = Table::new(args, "HTTP pagers");
+    for (suffix, fewer) in [("", 1), (", 20 ms away", 10)] {
+        let wanted = PAGERS.map(|(name, options)| (format!("pager {name}{suffix}"), name, options));
+        if !wanted.iter().any(|it| args.wants(&it.0)) {
+            continue;
+        }
+        let (project, last) = (Project::new(), (PLAIN.rows(args) / fewer).div_ceil(PAGE_SIZE));
+        let server = serve_pages(&project, last)?;
+        let base = if suffix.is_empty() { server.url } else { distant(&server.url)? };
+        let url = |page| format!("{}/items?page={page}", base.trim_end_matches('/'));
+        let limit =
+            Measure::of_call(|| (1..=last).try_for_each(|it| bare::json(bare::get(&url(it))?)))?;
+        for (job, name, options) in wanted.iter().filter(|it| args.wants(&it.0)) {
+            let options = format!(
+                "data_fetcher_plugin: http, data_parser_plugin: json, urls: '{}', item_selector: item, pager: {{type: {name}, {options}}}",
+                url(1)
+            );
+            let ours = project.count(&url_source(PLAIN, &options), last * PAGE_SIZE)?;
+            table.add(job, ours, "a socket and serde_json", limit.seconds)?;
+        }
     }
-    write!(out, "</all>")?;
-    Ok(out.flush()?)
+    Ok(())
 }
 
-fn soap_service(payload: String) -> Server {
-    let envelope = format!(
-        r#"<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/"><s:Body><ListResponse>{payload}</ListResponse></s:Body></s:Envelope>"#
-    );
-    Server::new(move |request| {
-        answer(200, "", if target(request) == "/wsdl" { WSDL } else { &envelope })
-    })
+fn serve_pages(project: &Project, last: u64) -> Result<Server> {
+    for page in 1..=last {
+        let next = format!(r#", "next": {0}, "link": "/items?page={0}""#, page + 1);
+        let around = [
+            &*format!(r#""page": {page}, "last": {last}, "#),
+            if page < last { &*next } else { "" },
+        ];
+        let ids = (page - 1) * PAGE_SIZE + 1..page * PAGE_SIZE + 1;
+        PLAIN.write_within(&project.file(&format!("{page}.json")), ids, around)?;
+    }
+    let folder = project.0.path().to_owned();
+    Ok(Server::of_files(move |target| {
+        let page = target.split(['?', '&']).find_map(|it| it.strip_prefix("page="));
+        folder.join(format!("{}.json", page.unwrap_or("1")))
+    }))
 }

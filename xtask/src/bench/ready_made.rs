@@ -1,5 +1,6 @@
 //! The limit for an import: SQLite taking the same rows and map rows from memory, with nothing to
 //! parse, hash, look up or convert, in one transaction and with as much cache as it likes.
+//! The map's indexes are built afterwards, which is the quicker way.
 
 use std::time::Instant;
 
@@ -13,14 +14,6 @@ use super::products::SEED;
 
 const ROWS_PER_STATEMENT: usize = 50;
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Indexes {
-    /// The map has its indexes from the start, as Drupal makes it.
-    Before,
-    /// They are built after the rows are in.
-    After,
-}
-
 const TABLES: &str = "PRAGMA journal_mode = WAL; PRAGMA cache_size = -2000000; BEGIN;
     CREATE TABLE node (nid INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL, type, title, field_upc,
         field_description, field_price, sticky, uid);
@@ -31,7 +24,7 @@ const INDEXES: &str =
     "CREATE UNIQUE INDEX by_hash ON map (source_ids_hash); CREATE INDEX by_id ON map (sourceid1);";
 
 /// Prints the seconds taken. It has a process of its own, as a child's peak memory counts its parent's.
-pub fn run(rows: u64, indexes: Indexes) -> Result<()> {
+pub fn run(rows: u64) -> Result<()> {
     let (mut nodes, mut map) = (Vec::<Value>::new(), Vec::<Value>::new());
     for (Product { upc, name, description, price }, nid) in products(rows, SEED).zip(1_i64..) {
         let texts = ["product".into(), name, upc.to_string(), description, price].map(Value::Text);
@@ -51,10 +44,9 @@ pub fn run(rows: u64, indexes: Indexes) -> Result<()> {
     let started = Instant::now();
     let db = Connection::open(folder.path().join("limit.sqlite"))?;
     db.execute_batch(TABLES)?;
-    db.execute_batch(if indexes == Indexes::Before { INDEXES } else { "" })?;
     insert(&db, "node", 8, &nodes)?;
     insert(&db, "map", 7, &map)?;
-    db.execute_batch(if indexes == Indexes::After { INDEXES } else { "" })?;
+    db.execute_batch(INDEXES)?;
     db.execute_batch("COMMIT")?;
     drop(db);
     println!("{}", started.elapsed().as_secs_f64());
