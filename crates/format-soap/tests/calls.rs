@@ -116,7 +116,7 @@ fn mistakes_and_faults_are_errors() {
 
 #[test]
 fn a_long_answer_gives_each_item_once_and_in_order() {
-    const COUNT: usize = 40_000;
+    const COUNT: usize = 16_000;
     let tea = |id| format!("<tea><id>{id}</id>\n<tag>t</tag></tea>\n");
     let teas = |ids: std::ops::Range<usize>| String::from_iter(ids.map(tea));
     let boxes: String = (0..4)

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow, ensure};
 use mig_app::kettle::{Ended, KettleFile, Request};
 use mig_app::{ImportRequest, Selection, Settings};
 use mig_testkit::kettle::{kjb, ktr};
-use mig_testkit::{PRODUCTS_MIGRATION, Ui, products, write_products};
+use mig_testkit::{Ui, products, write_products};
 use serde_json::{Value as Json, json};
 
 use super::Args;
@@ -64,7 +64,8 @@ fn start_up(args: &Args) -> Result<()> {
             least,
         )?;
     }
-    let copy = |at| PRODUCTS_MIGRATION.replace("id: product\n", &format!("id: p{at}\n"));
+    let migration = std::fs::read_to_string(project.file("product.yml"))?;
+    let copy = |at| migration.replace("id: product\n", &format!("id: p{at}\n"));
     let files = 0..args.scaled(500);
     files.clone().for_each(|at| _ = project.0.write(&format!("p{at}.yml"), copy(at)));
     let parse = |at| {

@@ -30,6 +30,7 @@ process:
     - {plugin: concat, delimiter: '|'}
   type: {plugin: default_value, default_value: article}
 input: {title: ' A folding  café stool, in oak ', day: 31/12/2021, tags: 'a,b,c'}
+output: {type: article}
 "#;
 
 const CSV: &str = "plugin: csv, path: in.csv, ids: [id]";
@@ -79,7 +80,7 @@ fn examples(args: &Args) -> Result<()> {
     Ok(())
 }
 
-/// An example and its limit, unless it acts on files or a database.
+/// An example and its limit, unless it acts on files or needs a site to give any output.
 fn time(registry: &Registry, example: &str, rows: u64) -> Result<Option<[Measure; 2]>> {
     let example = mig_spec_drupal::parse_yaml("example.yml".into(), example.into())?;
     let process = example.get("process").context("an example has no `process`")?;

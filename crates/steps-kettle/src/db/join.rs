@@ -139,7 +139,11 @@ impl Operator for Join {
 
     fn batch(&mut self, batch: Batch, out: &mut Out<'_>) -> Result<()> {
         if !self.unions.is_empty() && batch.len() > 1 {
-            self.query.link.session().db.run_script("START TRANSACTION READ ONLY")?;
+            self.query.link.session().db.run_script(match self.query.link.dialect.name() {
+                // Starting workers to share the copies out would cost more than the copies do.
+                "postgres" => "START TRANSACTION READ ONLY; SET LOCAL enable_parallel_append = off",
+                _ => "START TRANSACTION READ ONLY",
+            })?;
             let answers = self.ask(&batch);
             self.query.link.session().db.run_script("ROLLBACK")?;
             // Row by row, whatever went wrong either works or is blamed on the right row.

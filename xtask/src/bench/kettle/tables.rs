@@ -28,7 +28,7 @@ const JOIN: &str = "SELECT s.*, t.code FROM source s LEFT JOIN target t ON t.id 
 const UPDATE: &str = "UPDATE target SET code = (SELECT code FROM source s WHERE s.id = target.id)
     WHERE code <> (SELECT code FROM source s WHERE s.id = target.id)";
 const ADD_NEW: &str = "INSERT INTO target SELECT s.* FROM source s LEFT JOIN target t ON t.id = s.id WHERE t.id IS NULL";
-const ADD_KEYS: &str = "INSERT INTO target (tk, id, code) SELECT s.id, s.id, s.code FROM source s LEFT JOIN target t ON t.id = s.id WHERE t.id IS NULL";
+const ADD_KEYS: &str = "INSERT INTO target (tk, id, code) SELECT id, id, code FROM source";
 
 /// A step that takes the rows of `source`, the table that it finds, and the server's own way.
 /// `CHANGE` stands for the usual keys and values.
