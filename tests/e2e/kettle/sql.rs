@@ -78,9 +78,13 @@ fn joins_are_as_row_by_row(url: &str, db: &mut dyn Connection, next: &str) {
     let names = "SELECT name FROM pet WHERE owner = ?";
     assert_eq!(join(names, ""), "3,Rex 3,Ace 290,Tom 3,Rex 3,Ace");
     assert_eq!(join(&format!("{names} ORDER BY name"), "rowlimit=1"), "3,Ace 290,Tom 3,Ace");
-    db.run_script("CREATE SEQUENCE tags").unwrap();
-    let tagged = join(&format!("SELECT {next} AS tag FROM pet WHERE owner = ?"), "");
-    assert_eq!(tagged, "3,1 3,2 290,3 3,4 3,5");
+    // MySQL has no sequences.
+    if url.starts_with("postgres") || shown(db, "SELECT version()")[0].contains("MariaDB") {
+        db.run_script("CREATE SEQUENCE tags").unwrap();
+        let tagged = join(&format!("SELECT {next} AS tag FROM pet WHERE owner = ?"), "");
+        assert_eq!(tagged, "3,1 3,2 290,3 3,4 3,5");
+        assert_eq!(run(url, "k a b", "Sequence valuename=n use_database seqname=tags"), "a,6 b,7");
+    }
 }
 
 fn dimensions_get_versions(url: &str, db: &mut dyn Connection, moment: &str) {
@@ -161,10 +165,6 @@ fn on_mariadb() {
     rows_are_written_changed_and_found(url, db);
     dimensions_get_versions(url, db, "datetime(3)");
     joins_are_as_row_by_row(url, db, "nextval(tags)");
-    assert_eq!(
-        run(url, "k a b c", "Sequence valuename=n use_database seqname=tags"),
-        "a,6 b,7 c,8"
-    );
     db.run_script("CREATE TABLE made (id serial, k text); CREATE PROCEDURE twice(IN n int, OUT m int) SET m = n * 2").unwrap();
     assert_eq!(run(url, "k a b", "TableOutput table=made return_keys return_field=id"), "a,1 b,2");
     let arguments = "arg{name=n direction=IN type=Integer} arg{name=m direction=OUT type=Integer}";
