@@ -60,6 +60,8 @@ impl Address {
             // Otherwise it would move to whichever local socket the server names.
             .prefer_socket(false)
             .client_found_rows(true)
+            // A batch of entities repeats a few statements for each of their tables.
+            .stmt_cache_size(256)
             .max_allowed_packet(Some(LARGEST_PACKET))
             .ssl_opts(tls(mode, authority, certificate, key)?);
         Ok(Self { options: options.into(), tls_is_optional: mode == SslMode::Preferred })

@@ -150,6 +150,31 @@ pub(crate) fn list(db: &mut MySqlConnection) -> Result<Listing> {
     Ok(listing)
 }
 
+pub(crate) fn describe_columns(
+    db: &mut MySqlConnection,
+    names: &[TableName],
+) -> Result<Vec<Option<Table>>> {
+    const MOST_UNITED: usize = 48;
+    let mut tables = Vec::new();
+    for names in names.chunks(MOST_UNITED) {
+        let select = |place| {
+            format!(
+                "SELECT column_name, column_type, collation_name, is_nullable, column_default, extra,
+                   {place}, ordinal_position FROM information_schema.columns WHERE {OF_TABLE}"
+            )
+        };
+        let sql = (0..names.len()).map(select).collect::<Vec<_>>().join(" UNION ALL ");
+        let parameters: Vec<_> = names.iter().flat_map(|name| db.named(name)).collect();
+        let rows = db.rows(&format!("{sql} ORDER BY 8"), &parameters)?;
+        tables.extend(names.iter().zip(0..).map(|(name, place)| {
+            let own = rows.iter().filter(|row| row[6] == Value::Int(place));
+            let columns: Vec<_> = own.map(|row| column(db.flavor, row)).collect();
+            (!columns.is_empty()).then(|| Table::new(name.clone(), columns))
+        }));
+    }
+    Ok(tables)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -14,7 +14,7 @@ use crate::dialect::Flavor;
 use crate::error::convert;
 use crate::link::Link;
 use crate::value::{bind, result_type, text};
-use crate::{catalog, ids, keys, lock, write};
+use crate::{arrays, catalog, ids, keys, lock, write};
 
 /// Nothing is left to the server's own settings. Zero dates are allowed so that they can be copied,
 /// and a slow reader is waited for.
@@ -31,6 +31,10 @@ pub(crate) struct MySqlConnection {
     pub flavor: Flavor,
     /// The server's `max_allowed_packet`.
     pub largest_packet: usize,
+    /// The server's `auto_increment_increment`.
+    pub id_step: i64,
+    /// Whether one statement can be run for a whole array of rows. None until that was tried.
+    pub takes_arrays: Option<bool>,
     in_transaction: bool,
     /// The marks of the run locks that were taken here.
     marks: Vec<Weak<str>>,
@@ -40,10 +44,10 @@ impl MySqlConnection {
     pub(crate) fn open(address: &Address, access: Access) -> Result<Self> {
         let mut link = Link::open(address)?;
         link.run(SETTINGS)?;
-        let sql =
-            "SELECT @@version, @@max_allowed_packet, @@log_bin AND @@binlog_format = 'STATEMENT'";
-        let facts = link.call(async |conn| conn.query_first::<(String, usize, bool), _>(sql).await);
-        let (version, largest_packet, logs_statements) =
+        let sql = "SELECT @@version, @@max_allowed_packet, @@auto_increment_increment,
+                   @@log_bin AND @@binlog_format = 'STATEMENT'";
+        let facts = link.call(async |conn| conn.query_first(sql).await);
+        let (version, largest_packet, id_step, logs_statements): (String, _, _, bool) =
             facts.map_err(convert)?.unwrap_or_default();
         let flavor = if version.contains("MariaDB") { Flavor::MariaDb } else { Flavor::MySql };
         if flavor == Flavor::MySql {
@@ -59,7 +63,18 @@ impl MySqlConnection {
             // Strictness refuses a table whose rows merely could outgrow a page. Not everyone may lift it.
             let _ = link.run("SET innodb_strict_mode = 0");
         }
-        Ok(Self { link, flavor, largest_packet, in_transaction: false, marks: Vec::new() })
+        let may_take_arrays =
+            flavor == Flavor::MariaDb && arrays::are_sound(link.status().server_version());
+        let takes_arrays = (!may_take_arrays).then_some(false);
+        Ok(Self {
+            link,
+            flavor,
+            largest_packet,
+            id_step,
+            takes_arrays,
+            in_transaction: false,
+            marks: Vec::new(),
+        })
     }
 
     /// The schema and the name, as parameters of a query on the catalog.
@@ -136,6 +151,10 @@ impl Connection for MySqlConnection {
         keys::referrers(self, table)
     }
 
+    fn describe_columns(&mut self, tables: &[TableName]) -> Result<Vec<Option<Table>>> {
+        catalog::describe_columns(self, tables)
+    }
+
     fn list(&mut self) -> Result<Listing> {
         catalog::list(self)
     }
@@ -202,7 +221,8 @@ impl Connection for MySqlConnection {
     }
 
     fn insert(&mut self, into: &Table, values: &[Value]) -> Result<()> {
-        write::insert(self, into, values)
+        let rest = arrays::insert(self, into, values)?;
+        write::insert(self, into, rest)
     }
 
     fn update(&mut self, table: &Table, keys: usize, values: &[Value]) -> Result<u64> {

@@ -96,6 +96,10 @@ impl Dialect for Flavor {
         ENGINE
     }
 
+    fn most_listed(&self) -> usize {
+        4096
+    }
+
     fn quote(&self, name: &str) -> String {
         format!("`{}`", name.replace('`', "``"))
     }

@@ -8,6 +8,7 @@
 //! ```
 
 mod address;
+mod arrays;
 mod catalog;
 mod connection;
 mod declaration;

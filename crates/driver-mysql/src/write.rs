@@ -47,7 +47,7 @@ pub(crate) fn insert(db: &mut MySqlConnection, into: &Table, values: &[Value]) -
 
 /// A comment that differs when the columns' types do. MySQL would go on converting a prepared
 /// statement's parameters for an earlier table of the same name.
-fn signature(table: &Table) -> String {
+pub(crate) fn signature(table: &Table) -> String {
     let mut hasher = DefaultHasher::new();
     table.columns.iter().for_each(|it| (&it.ty, it.declaration_in(ENGINE)).hash(&mut hasher));
     format!("/* {:x} */", hasher.finish())
@@ -90,7 +90,7 @@ impl Iterator for Statements<'_> {
 }
 
 /// No less than the bytes that these values take in a packet.
-fn size(values: &[Value]) -> usize {
+pub(crate) fn size(values: &[Value]) -> usize {
     values.iter().map(Value::weight).sum()
 }
 
@@ -110,7 +110,7 @@ fn check_size(row: &[Value], table: &Table, packet: usize) -> Result<()> {
 }
 
 /// A null in a `timestamp NOT NULL` can become the current time.
-fn refuse_null_timestamps(table: &Table, values: &[Value]) -> Result<()> {
+pub(crate) fn refuse_null_timestamps(table: &Table, values: &[Value]) -> Result<()> {
     for (index, column) in table.columns.iter().enumerate() {
         let mut cells = values.iter().skip(index).step_by(table.columns.len());
         if column.required && matches!(column.ty, Type::Instant(_)) && cells.any(Value::is_null) {
@@ -121,7 +121,7 @@ fn refuse_null_timestamps(table: &Table, values: &[Value]) -> Result<()> {
 }
 
 /// Fails if the last statement changed a value to make it fit.
-fn refuse_changes(link: &mut Link) -> Result<()> {
+pub(crate) fn refuse_changes(link: &mut Link) -> Result<()> {
     if link.status().get_warnings() == 0 {
         return Ok(());
     }

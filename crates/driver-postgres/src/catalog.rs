@@ -97,6 +97,28 @@ pub(crate) fn phrases(
     Ok(db.rows(sql, parameters)?.iter().map(|row| row[0].to_string()).collect())
 }
 
+pub(crate) fn describe_columns(
+    db: &mut dyn Connection,
+    names: &[TableName],
+) -> Result<Vec<Option<Table>>> {
+    let sql = format!(
+        "SELECT found.*, place FROM unnest($1::text[]) WITH ORDINALITY wanted (name, place),
+         LATERAL (SELECT attname, declaration, built_in, attnotnull, pg_get_expr(adbin, adrelid),
+                    attidentity <> '', attgenerated <> '', attnum
+                  FROM pg_attribute a JOIN pg_class c ON c.oid = attrelid AND relkind IN ('r', 'p', 'v', 'm', 'f')
+                  LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum, {BASE_TYPE}
+                  WHERE attrelid = (SELECT to_regclass(name)::oid) AND attnum > 0 AND NOT attisdropped OFFSET 0) found
+         ORDER BY place, attnum"
+    );
+    let rows = db.rows(&sql, &[Value::List(names.iter().map(named).collect())])?;
+    let table = |(name, place): (&TableName, i64)| {
+        let own = rows.iter().filter(|row| row.last() == Some(&Value::Int(place)));
+        let columns: Vec<_> = own.map(|row| table_column(row)).collect();
+        (!columns.is_empty()).then(|| Table::new(name.clone(), columns))
+    };
+    Ok(names.iter().zip(1..).map(table).collect())
+}
+
 fn typed_column(name: Text, declaration: &Value, built_in: &Value) -> TableColumn {
     let (engine, declaration) =
         (if is_true(built_in) { ENGINE } else { THIS_DATABASE }, declaration.to_string());

@@ -135,6 +135,10 @@ impl Connection for PostgresConnection {
         Ok(lock)
     }
 
+    fn describe_columns(&mut self, tables: &[TableName]) -> Result<Vec<Option<Table>>> {
+        catalog::describe_columns(self, tables)
+    }
+
     fn list(&mut self) -> Result<Listing> {
         catalog::list(self)
     }

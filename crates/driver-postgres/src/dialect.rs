@@ -22,6 +22,10 @@ impl Dialect for PostgresDialect {
         ENGINE
     }
 
+    fn most_listed(&self) -> usize {
+        4096
+    }
+
     fn placeholder(&self, number: usize) -> String {
         format!("${number}")
     }

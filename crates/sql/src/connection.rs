@@ -112,6 +112,11 @@ pub trait Connection: Send {
     /// The tables of every schema that is not the system's, and what else there is.
     fn list(&mut self) -> Result<Listing>;
 
+    /// Describes several tables or views in one round trip, but perhaps only their columns.
+    fn describe_columns(&mut self, tables: &[TableName]) -> Result<Vec<Option<Table>>> {
+        tables.iter().map(|table| self.describe(table)).collect()
+    }
+
     /// The columns that a query would give, found without reading its rows.
     fn describe_query(&mut self, sql: &str) -> Result<Vec<TableColumn>>;
 
@@ -250,6 +255,11 @@ impl dyn Connection + '_ {
     /// The first value of a query's first row, or null.
     pub fn value(&mut self, sql: &str, parameters: &[Value]) -> Result<Value> {
         Ok(self.rows(sql, parameters)?.into_iter().flatten().next().unwrap_or_default())
+    }
+
+    /// [`Connection::describe_columns`] of one table.
+    pub fn columns_of(&mut self, table: &TableName) -> Result<Option<Table>> {
+        Ok(self.describe_columns(std::slice::from_ref(table))?.pop().flatten())
     }
 
     /// How many rows a table has.

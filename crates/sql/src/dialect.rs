@@ -63,6 +63,11 @@ pub trait Dialect: Send + Sync {
         None
     }
 
+    /// How many values to put in one `IN` list. It is a power of two.
+    fn most_listed(&self) -> usize {
+        crate::keyed::MOST_PARAMETERS
+    }
+
     /// The clause that follows `ORDER BY` to keep the first `rows`.
     fn limit(&self, rows: u64) -> String {
         format!("LIMIT {rows}")

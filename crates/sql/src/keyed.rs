@@ -1,11 +1,13 @@
 //! Statements that pick rows by a list of keys.
 
+use std::borrow::Cow;
+
 use mig_core::{Result, Value};
 
 use crate::{Dialect, Table};
 
 /// Below SQL Server's 2,098 parameters and, for keys of several columns, SQLite's 1,000 terms.
-const MOST_PARAMETERS: usize = 1024;
+pub(crate) const MOST_PARAMETERS: usize = 1024;
 
 /// Calls `run` with `head WHERE …` and its parameters, until every key is covered.
 pub(crate) fn statements(
@@ -17,12 +19,19 @@ pub(crate) fn statements(
 ) -> Result<()> {
     let width = key.columns.len();
     let mut prepared = (0, String::new());
-    for chunk in values.chunks(MOST_PARAMETERS / width * width) {
+    let most = if width == 1 { dialect.most_listed() } else { MOST_PARAMETERS / width * width };
+    for chunk in values.chunks(most) {
+        let mut chunk = Cow::from(chunk);
+        if width == 1 && !chunk.len().is_power_of_two() {
+            // So that few statements need preparing.
+            let (length, first) = (chunk.len().next_power_of_two(), chunk[0].clone());
+            chunk.to_mut().resize(length, first);
+        }
         if prepared.0 != chunk.len() {
             let condition = condition(dialect, key, chunk.len() / width);
             prepared = (chunk.len(), format!("{head} WHERE {condition}"));
         }
-        run(&prepared.1, chunk)?;
+        run(&prepared.1, &chunk)?;
     }
     Ok(())
 }
