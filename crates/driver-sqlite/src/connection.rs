@@ -9,6 +9,7 @@ use mig_sql::{
 use rusqlite::OpenFlags;
 
 use crate::catalog;
+use crate::checkpoints::Checkpoints;
 use crate::dialect::{SqliteDialect, declared_type};
 use crate::locks::Locks;
 use crate::value::{bind, convert, read};
@@ -26,6 +27,8 @@ const SETTINGS: &str = "PRAGMA cache_size = -10000; PRAGMA threads = 1; PRAGMA f
                         PRAGMA legacy_alter_table = ON";
 
 pub(crate) struct SqliteConnection {
+    /// Before the connection, which is then the last to close and removes the log.
+    checkpoints: Checkpoints,
     db: rusqlite::Connection,
     locks: Locks,
     /// Whether this connection made the file, and has not loaded anything yet.
@@ -53,7 +56,8 @@ impl SqliteConnection {
             }
             Ok(db)
         };
-        Ok(Self { db: open().map_err(convert)?, locks: Locks::beside(path), is_new })
+        let (db, checkpoints) = (open().map_err(convert)?, Checkpoints::default());
+        Ok(Self { checkpoints, db, locks: Locks::beside(path), is_new })
     }
 
     /// Overrides a table's own `ON CONFLICT` clause, which could drop or replace rows unseen. `FAIL`
@@ -70,16 +74,22 @@ impl SqliteConnection {
         })
     }
 
+    /// A statement of several rows keeps its place in each index, where one for each row seeks anew.
+    fn has_many_indexes(&mut self, table: &TableName) -> Result<bool> {
+        let sql = "SELECT count(*) > 2 FROM pragma_index_list(?)";
+        Ok((self as &mut dyn Connection).value(sql, &[table.name.clone().into()])? == 1.into())
+    }
+
     /// Runs one statement for each list of parameters, and adds up the rows changed.
-    fn execute_each<'a, P: IntoIterator<Item = &'a Value>>(
+    fn execute_each<'a>(
         &mut self,
         sql: &str,
-        lists: impl Iterator<Item = P>,
+        lists: impl Iterator<Item = &'a [Value]>,
     ) -> Result<u64> {
         let mut statement = self.db.prepare_cached(sql).map_err(convert)?;
-        let mut changed = 0;
+        let (mut changed, mut bound) = (0, &[][..]);
         for parameters in lists {
-            bind(&mut statement, parameters)?;
+            bind(&mut statement, parameters, std::mem::replace(&mut bound, parameters))?;
             changed += statement.raw_execute().map_err(convert)? as u64;
         }
         Ok(changed)
@@ -113,7 +123,7 @@ impl Connection for SqliteConnection {
 
     fn query(&mut self, sql: &str, parameters: &[Value], each: EachRow<'_>) -> Result<()> {
         let mut statement = self.db.prepare_cached(sql).map_err(convert)?;
-        bind(&mut statement, parameters)?;
+        bind(&mut statement, parameters, &[])?;
         let mut values = vec![Value::Null; statement.column_count()];
         let mut rows = statement.raw_query();
         while let Some(row) = rows.next().map_err(convert)? {
@@ -138,6 +148,10 @@ impl Connection for SqliteConnection {
         self.execute("BEGIN IMMEDIATE", &[]).map(drop)
     }
 
+    fn commit(&mut self) -> Result<()> {
+        self.execute("COMMIT", &[]).map(|_| self.checkpoints.after_commit(&self.db))
+    }
+
     fn rollback(&mut self) -> Result<()> {
         if self.db.is_autocommit() { Ok(()) } else { self.execute("ROLLBACK", &[]).map(drop) }
     }
@@ -156,7 +170,8 @@ impl Connection for SqliteConnection {
         let (dialect, width) = (self.dialect(), into.columns.len());
         let conflict = self.conflict_clause(&into.name)?;
         let (table, columns) = (dialect.table(&into.name), dialect.list(into.names()));
-        let long_rows = if width < WIDE_ROW { INSERT_PARAMETERS / width } else { 1 };
+        let is_batched = width < WIDE_ROW || self.has_many_indexes(&into.name)?;
+        let long_rows = if is_batched { (INSERT_PARAMETERS / width).max(1) } else { 1 };
         let (long, rest) = values.split_at(values.len() - values.len() % (long_rows * width));
         let mut inserted = 0;
         for (values, rows) in [(long, long_rows), (rest, 1)] {

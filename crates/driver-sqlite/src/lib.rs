@@ -9,6 +9,7 @@
 //! ```
 
 mod catalog;
+mod checkpoints;
 mod connection;
 mod dialect;
 mod locks;

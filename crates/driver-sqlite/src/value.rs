@@ -4,12 +4,14 @@ use mig_core::{Error, ErrorKind, Result, Value};
 use rusqlite::types::{Null, ValueRef};
 use rusqlite::{ErrorCode, Statement};
 
-/// Binds `values` to the statement's parameters, in order.
-pub(crate) fn bind<'a>(
-    statement: &mut Statement<'_>,
-    values: impl IntoIterator<Item = &'a Value>,
-) -> Result<()> {
+/// Binds `values` to the statement's parameters, in order, where they are not `bound` already.
+pub(crate) fn bind(statement: &mut Statement<'_>, values: &[Value], bound: &[Value]) -> Result<()> {
     for (number, value) in (1..).zip(values) {
+        match (value, bound.get(number - 1)) {
+            (Value::Int(new), Some(Value::Int(old))) if new == old => continue,
+            (Value::Text(new), Some(Value::Text(old))) if new == old => continue,
+            _ => {}
+        }
         match value {
             Value::Null => statement.raw_bind_parameter(number, Null),
             Value::Bool(flag) => statement.raw_bind_parameter(number, flag),
