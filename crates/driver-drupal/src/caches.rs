@@ -10,8 +10,6 @@ use crate::entity::Entity;
 use crate::site::{Dig, Kind};
 use crate::work::{Gone, Tx};
 
-const TAGS_AT_ONCE: usize = 512;
-
 /// What is no longer true.
 #[derive(Default)]
 pub(crate) struct Stale {
@@ -66,14 +64,15 @@ impl Stale {
         let mut tags = Vec::from_iter(self.tags);
         for (entity_type, ids) in self.entities.iter().filter(|(_, ids)| !ids.is_empty()) {
             tags.extend(ids.iter().map(|id| format_compact!("{entity_type}:{id}")));
+            if cached(tx, "entity", &format!("values:{entity_type}:"), true)?.is_empty() {
+                continue;
+            }
             // Drupal 11.3 and later also cache revisions, under a tag of their own.
             if !cached(tx, "entity", &format!("values:{entity_type}:revision:"), true)?.is_empty() {
                 tags.extend(ids.iter().map(|id| format_compact!("{entity_type}:{id}:revisions")));
             }
-            if !cached(tx, "entity", &format!("values:{entity_type}:"), true)?.is_empty() {
-                let keys = ids.iter().map(|id| format_compact!("values:{entity_type}:{id}").into());
-                tx.delete("cache_entity", "cid", &[], keys.collect())?;
-            }
+            let keys = ids.iter().map(|id| format_compact!("values:{entity_type}:{id}").into());
+            tx.delete("cache_entity", "cid", &[], keys.collect())?;
         }
         for (bin, start) in self.items {
             let mut keys = cached(tx, bin, start, false)?;
@@ -114,7 +113,7 @@ fn count_invalidations(tx: &mut Tx<'_>, tags: Vec<Value>) -> Result<()> {
     } else {
         "ON CONFLICT (tag) DO UPDATE SET"
     };
-    for chunk in tags.chunks(TAGS_AT_ONCE) {
+    for chunk in tags.chunks(dialect.most_listed()) {
         let rows: Vec<_> = (1..=chunk.len())
             .map(|number| format!("({}, 1)", dialect.placeholder(number)))
             .collect();

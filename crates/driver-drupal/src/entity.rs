@@ -84,7 +84,11 @@ impl Revision {
         let Some(instance) = &self.bundle.instances[field.index] else { return items.clear() };
         let translation = &mut self.translations[if instance.is_translatable { at } else { 0 }];
         match (instance.list, field.cell()) {
-            (Some(list), _) => translation.lists[list] = items.split_off(0),
+            (Some(list), _) => {
+                translation.lists[list].clear();
+                translation.lists[list].reserve_exact(items.len());
+                translation.lists[list].append(items);
+            }
             (None, first) => {
                 let mut values = items.drain(..);
                 translation.cells[first.unwrap_or(0)..][..field.parts.len()]
@@ -196,6 +200,11 @@ impl Entity {
 
     pub(crate) fn version(&self, revision_id: i64) -> Option<usize> {
         self.versions.iter().rposition(|it| it.now.revision_id() == revision_id)
+    }
+
+    /// Whether there is anything to write.
+    pub(crate) fn is_changed(&self) -> bool {
+        self.stored != Some(self.current) || self.changed_versions().next().is_some()
     }
 
     pub(crate) fn changed_versions(&self) -> impl Iterator<Item = &Version> + Clone {

@@ -80,6 +80,21 @@ fn append_item(
     })
 }
 
+/// Whether a field's items `now` say nothing that those `before` did not.
+pub(crate) fn are_alike(field: &Field, now: &[Value], before: &[Value]) -> bool {
+    let is_alike =
+        |(part, (now, before)): (&Part, (&Value, &Value))| match (&*field.ty, &*part.name) {
+            _ if now == before => true,
+            // What counts is whether the paragraph has changed.
+            ("entity_reference_revisions", "target_revision_id") => true,
+            // It has not been read yet.
+            ("image", "width" | "height") => now.is_null(),
+            _ => false,
+        };
+    now.len() == before.len()
+        && field.parts.iter().cycle().zip(now.iter().zip(before)).all(is_alike)
+}
+
 /// Whether Drupal would drop the item, which each field type decides in its own way.
 fn is_empty_item(field: &Field, parts: &[Value]) -> bool {
     let is_blank = |value: &Value| value.is_null() || value.as_str() == Some("");

@@ -1,6 +1,6 @@
 //! Modules whose save hooks plain SQL does not run: those that forbid it, and what the rest need later.
 
-use mig_core::{Error, Result, Text};
+use mig_core::{Error, Result, Text, Value};
 use mig_php::{array, to_bytes, unserialize_objects};
 
 use crate::site::{Dig, Kind};
@@ -29,8 +29,8 @@ pub(crate) fn needs_hooks(what: impl std::fmt::Display) -> Error {
     Error::config(what.to_string()).with_hint("save through Drupal itself, with --site URL")
 }
 
-/// What controls access to nodes, as a phrase, if anything does.
-pub(crate) fn node_access_control(tx: &mut Tx<'_>) -> Result<Option<String>> {
+/// The modules that are known to grant access to nodes.
+fn granting(tx: &mut Tx<'_>) -> Result<Vec<Text>> {
     let mut modules: Vec<Text> =
         GRANTING.split(' ').filter(|it| tx.site.has_module(it)).map(Text::from).collect();
     // Drupal 10 caches which modules implement a hook, and Drupal 11 stores it.
@@ -50,20 +50,31 @@ pub(crate) fn node_access_control(tx: &mut Tx<'_>) -> Result<Option<String>> {
     modules.retain(|it| tx.site.has_module(it));
     modules.sort();
     modules.dedup();
+    Ok(modules)
+}
+
+/// What controls access to nodes, as a phrase, if anything does.
+pub(crate) fn node_access_control(tx: &mut Tx<'_>) -> Result<Option<String>> {
+    let site = tx.site;
+    let modules = match site.granting.get() {
+        Some(modules) => modules,
+        None => granting(tx).map(|modules| site.granting.get_or_init(|| modules))?,
+    };
     if !modules.is_empty() {
         return Ok(Some(format!("the module {}", modules.join(" and "))));
     }
     // Once access has been rebuilt, the grant for everyone is there only if no module gives any.
     let Some(table) = tx.site.table(tx.db, "node_access")? else { return Ok(None) };
-    if !tx.db.has_rows(&table.name)? {
-        return Ok(Some("a module (as `node_access` has no grant for everyone)".into()));
-    }
-    let (table, limit) = (tx.db.dialect().table(&table.name), tx.db.dialect().limit(1));
-    let realm = tx.db.value(
-        &format!("SELECT realm FROM {table} WHERE nid <> 0 OR realm <> 'all' {limit}"),
-        &[],
-    )?;
-    Ok(realm.as_str().map(|realm| format!("a module (with the realm `{realm}`)")))
+    let (dialect, first) = (tx.db.dialect(), tx.db.dialect().placeholder(1));
+    let (table, limit) = (dialect.table(&table.name), dialect.limit(1));
+    let sql = format!(
+        "SELECT (SELECT realm FROM {table} WHERE nid <> 0 OR realm <> {first} {limit}), (SELECT 1 FROM {table} {limit})"
+    );
+    Ok(match &tx.db.rows(&sql, &["all".into()])?.concat()[..] {
+        [_, Value::Null] => Some("a module (as `node_access` has no grant for everyone)".into()),
+        [Value::Text(realm), _] => Some(format!("a module (with the realm `{realm}`)")),
+        _ => None,
+    })
 }
 
 /// Refuses to write entities of a type if a module has to see them being saved.

@@ -223,6 +223,10 @@ impl Entities for SiteEntities<'_> {
         Ok(self.tx().create(entity_type, values.into_iter().collect())?.0.to_string().into())
     }
 
+    fn expect(&mut self, entity_type: &str, count: usize) -> Result<()> {
+        self.tx().expect_side_rows(entity_type, count)
+    }
+
     fn referable(&mut self, field: &str, bundle: Option<&str>) -> Result<Option<Search>> {
         let Self(site, View { db, destination: Some(destination), .. }) = self else {
             return Ok(None);

@@ -143,6 +143,7 @@ impl SiteStore {
         let (parts, shelf) =
             (id_parts(&self.destination), tx.shelf(&self.destination.entity_type)?);
         ids.chunks(parts.len()).for_each(|id| tx.want_saved(shelf, parts, id));
+        let mut older = Vec::new();
         for id in ids.chunks(parts.len()) {
             let Some(mut draft) = tx.edit_saved(shelf, parts, id)? else { continue };
             let revision = &mut draft.revision;
@@ -155,13 +156,10 @@ impl SiteStore {
                     tx.save(shelf, draft)?;
                 }
                 None if draft.is_default => tx.work[shelf].doomed.push(revision.id()),
-                None => {
-                    tx.delete_revisions(&revision.bundle, &[revision.revision_id()])?;
-                    tx.work.stale.entities(&self.destination.entity_type, [revision.id()]);
-                }
+                None => older.push(draft.revision),
             }
         }
-        Ok(())
+        tx.delete_revisions(&older)
     }
 }
 

@@ -5,11 +5,12 @@
 //! them again at the end, by sorting. The rows themselves are always in the map table; after a
 //! crash, the next run that opens the map puts the indexes back.
 
-use mig_core::{Result, Value};
+use mig_core::Result;
 use mig_sql::{Connection, Table};
 
-use crate::IdMap;
+use crate::guide::Locators;
 use crate::layout::{self, HASH};
+use crate::{Guide, IdMap, MapEntry};
 
 /// Below this many changes the indexes cost less than rebuilding them.
 const LARGE_CHANGE: u64 = 20_000;
@@ -75,38 +76,56 @@ impl IdMap {
     }
 
     /// The highest locator, which changes when anyone adds a row.
-    fn last_locator(&self, db: &mut dyn Connection) -> Result<Value> {
-        let Some(locator) = db.dialect().row_locator() else { return Ok(Value::Null) };
-        db.value(
-            &format!("SELECT max({locator}) FROM {}", db.dialect().table(&self.table.name)),
-            &[],
-        )
+    fn last_locator(&self, db: &mut dyn Connection) -> Result<i64> {
+        let (locator, table) = (self.locator(db), db.dialect().table(&self.table.name));
+        Ok(db.value(&format!("SELECT max({locator}) FROM {table}"), &[])?.as_int().unwrap_or(0))
     }
 }
 
-/// Tells when an import need not read its own map, and runs it without indexes from then on.
+/// Who reads a migration's map while it is imported.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Readers {
+    /// Only the import, for each source row.
+    Rows,
+    /// Its lookups and stubs too.
+    Lookups,
+    /// Someone who needs the indexes.
+    Others,
+}
+
+/// Tells when an import can do without its map's indexes, and runs it so from then on.
 ///
 /// A run meets each source id once. So when it has met every row that the map held at its start,
-/// each further id is new, as long as nobody else adds to the map. Copy it at each commit, and go
-/// back to the copy after a rollback. At the end, call [`IdMap::restore_indexes`].
-#[derive(Debug, Clone)]
+/// each further id is new, as long as nobody else adds to the map. A run that cannot be sure of that
+/// keeps track of where the rows are. Copy it at each commit, and go back to the copy after a
+/// rollback. At the end, call [`IdMap::restore_indexes`].
+#[derive(Clone, Default)]
 pub struct BulkLoad {
+    /// Whether the indexes may be dropped.
+    is_allowed: bool,
     /// The map rows not met yet; `None` if the map must always be read.
     unmet: Option<u64>,
     rows: u64,
     added: u64,
-    last_locator: Value,
+    last_locator: i64,
+    /// The locator of the row that was met last, and whether it followed the one before.
+    last_met: (i64, bool),
     suspended: bool,
+    locators: Option<Locators>,
 }
 
 impl BulkLoad {
-    /// Starts watching. `shared` says that lookups or stubs of this run use the map too.
-    pub fn start(db: &mut dyn Connection, map: &IdMap, shared: bool) -> Result<Self> {
-        let watched = db.dialect().row_locator().is_some() && !shared;
-        let sql = format!("SELECT count(*) FROM {}", db.dialect().table(&map.table.name));
-        let rows = if watched { db.value(&sql, &[])?.as_int().unwrap_or(0) as u64 } else { 0 };
-        let last_locator = map.last_locator(db)?;
-        Ok(Self { unmet: watched.then_some(rows), rows, added: 0, last_locator, suspended: false })
+    /// Starts watching.
+    pub fn start(db: &mut dyn Connection, map: &IdMap, readers: Readers) -> Result<Self> {
+        // A lookup by the leading parts of an id has no hash to go by.
+        let is_allowed =
+            readers == Readers::Rows || (readers == Readers::Lookups && map.source_parts == 1);
+        if db.dialect().row_locator().is_none() || !is_allowed {
+            return Ok(Self::default());
+        }
+        let (rows, last_locator) = (db.count_rows(&map.table.name)?, map.last_locator(db)?);
+        let unmet = (readers == Readers::Rows).then_some(rows);
+        Ok(Self { is_allowed, unmet, rows, last_locator, ..Self::default() })
     }
 
     /// Whether every id from here on is new to the map.
@@ -114,28 +133,43 @@ impl BulkLoad {
         self.unmet == Some(0)
     }
 
+    /// How to find the next batch's rows.
+    pub fn guide(&self) -> Guide {
+        let (last, is_in_order) = self.last_met;
+        Guide { after: is_in_order.then_some(last), locators: self.locators.clone() }
+    }
+
     /// Notes a source row, which was found in the map or will be added to it.
-    pub fn note(&mut self, found: bool) {
-        self.unmet = self.unmet.and_then(|unmet| unmet.checked_sub(found.into()));
-        self.added += u64::from(!found);
+    pub fn note(&mut self, found: Option<&MapEntry>) {
+        self.unmet = self.unmet.and_then(|unmet| unmet.checked_sub(found.is_some().into()));
+        self.added += u64::from(found.is_none());
+        if let Some(locator) = found.and_then(|entry| entry.locator.as_int()) {
+            self.last_met = (locator, locator.checked_sub(1) == Some(self.last_met.0));
+        }
     }
 
     /// Drops or restores the indexes as needed, before the map is read for a write.
     pub fn before_write(&mut self, db: &mut dyn Connection, map: &IdMap) -> Result<()> {
-        if self.unmet.is_some() && map.last_locator(db)? != self.last_locator {
-            self.unmet = None;
+        if !self.is_allowed {
+            return Ok(());
         }
-        match (self.expects_only_new_ids(), self.suspended) {
-            (true, false) => self.suspended = map.suspend_indexes(db, self.rows, self.added)?,
-            (false, true) => self.suspended = map.restore_indexes(db).map(|()| false)?,
-            _ => {}
+        if map.last_locator(db)? != self.last_locator {
+            let suspended = std::mem::take(self).suspended;
+            return if suspended { map.restore_indexes(db) } else { Ok(()) };
+        }
+        if !self.suspended && map.suspend_indexes(db, self.rows, self.added)? {
+            (self.suspended, self.last_locator) = (true, map.last_locator(db)?);
+            if !self.expects_only_new_ids() {
+                self.locators.insert(Locators::default()).catch_up(db, map, i64::MIN)?;
+            }
         }
         Ok(())
     }
 
     /// Notes where the map ends, to see next time whether someone else has added to it.
     pub fn after_write(&mut self, db: &mut dyn Connection, map: &IdMap) -> Result<()> {
-        if self.unmet.is_some() {
+        if self.is_allowed {
+            self.locators.iter().try_for_each(|it| it.catch_up(db, map, self.last_locator))?;
             self.last_locator = map.last_locator(db)?;
         }
         Ok(())

@@ -156,18 +156,17 @@ pub fn record_destination(
     migration: &str,
     destination: &str,
 ) -> Result<()> {
-    let table = db.require_table(&runs_table(prefix))?.project([
-        "migration",
-        "destination",
-        "format",
-        "epoch",
-    ])?;
-    let runs = db.dialect().table(&table.name);
+    let runs = db.dialect().table(&runs_table(prefix));
     let sql =
         format!("SELECT destination FROM {runs} WHERE migration = {}", db.dialect().placeholder(1));
     let row: [Value; 4] = [migration.into(), destination.into(), FORMAT_VERSION.into(), 0.into()];
+    let [first, second, third, fourth] = [1, 2, 3, 4].map(|at| db.dialect().placeholder(at));
     match db.value(&sql, &row[..1])? {
-        Value::Null => db.insert(&table, &row),
+        Value::Null => {
+            let into = format!("{runs} (migration, destination, format, epoch)");
+            let sql = format!("INSERT INTO {into} VALUES ({first}, {second}, {third}, {fourth})");
+            db.execute(&sql, &row).map(drop)
+        }
         recorded if recorded == row[1] => Ok(()),
         recorded
             if IdMap::open(db, prefix, migration)?.map_or(Ok(false), |map| map.has_rows(db))? =>
@@ -176,7 +175,10 @@ pub fn record_destination(
                 format!("`{migration}` was imported into {recorded}, but now names {destination}");
             Err(Error::config(message).with_hint("restore its destination and roll it back first"))
         }
-        _ => db.update(&table.project(["migration", "destination"])?, 1, &row[..2]).map(drop),
+        _ => {
+            let sql = format!("UPDATE {runs} SET destination = {first} WHERE migration = {second}");
+            db.execute(&sql, &[destination.into(), migration.into()]).map(drop)
+        }
     }
 }
 

@@ -35,8 +35,8 @@ impl IdHash {
     }
 
     /// The first half, which is as good as unique.
-    pub(crate) fn short(self) -> u128 {
-        u128::from_be_bytes(*self.0.first_chunk().expect("16 is less than 32"))
+    pub(crate) fn short(self) -> [u8; 16] {
+        *self.0.first_chunk().expect("16 is less than 32")
     }
 }
 
@@ -47,7 +47,7 @@ pub fn id_text<'a>(parts: impl IntoIterator<Item = &'a Value>) -> String {
 
 impl Hash for IdHash {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(self.short() as u64);
+        state.write_u64(u128::from_be_bytes(self.short()) as u64);
     }
 }
 

@@ -11,6 +11,7 @@
 
 mod bulk;
 mod claim;
+mod guide;
 mod hash;
 mod id_set;
 mod layout;
@@ -20,8 +21,9 @@ mod prefix;
 mod search;
 mod state;
 
-pub use bulk::BulkLoad;
+pub use bulk::{BulkLoad, Readers};
 pub use claim::{Claim, record_destination};
+pub use guide::Guide;
 pub use hash::{IdHash, id_text};
 pub use id_set::IdSet;
 pub use layout::table_names;

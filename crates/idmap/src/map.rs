@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use mig_core::{Column, Error, Result, Text, Type, Value};
-use mig_sql::{Connection, Table, TableColumn, TableName};
+use mig_sql::{Connection, Dialect, Table, TableColumn, TableName};
 
 use crate::IdHash;
 use crate::layout::{self, DESTINATION_ID, DETAILS, HASH, SOURCE_ID, numbered};
@@ -81,24 +81,20 @@ impl IdMap {
     /// Opens a migration's map, if it has one.
     pub fn open(db: &mut dyn Connection, prefix: &str, migration: &str) -> Result<Option<Self>> {
         let [name, messages] = layout::table_names(prefix, migration);
-        let Some(table) = db.describe(&name)? else { return Ok(None) };
+        db.columns_of(&name)?.map(|table| Self::of(db.dialect(), table, messages)).transpose()
+    }
+
+    fn of(dialect: &dyn Dialect, table: Table, messages: TableName) -> Result<Self> {
         let parts = |stem| table.names().filter(|name| name.starts_with(stem)).count();
         let (source_parts, destination_parts) = (parts(SOURCE_ID), parts(DESTINATION_ID));
         let ids =
             numbered(SOURCE_ID, source_parts).chain(numbered(DESTINATION_ID, destination_parts));
         let names = [HASH.into()].into_iter().chain(ids).chain(DETAILS.map(Text::from));
         let mut columns = table.project(names)?.columns;
-        let locator = db.dialect().row_locator().map(|name| TableColumn::new(name, Type::BIGINT));
+        let locator = dialect.row_locator().map(|name| TableColumn::new(name, Type::BIGINT));
         columns.insert(0, locator.unwrap_or_else(|| columns[0].clone()));
         let message_columns = OnceLock::new();
-        Ok(Some(Self {
-            table,
-            messages,
-            message_columns,
-            source_parts,
-            destination_parts,
-            columns,
-        }))
+        Ok(Self { table, messages, message_columns, source_parts, destination_parts, columns })
     }
 
     /// Opens a migration's map for writing, making it if need be. A transaction is open.
@@ -111,19 +107,20 @@ impl IdMap {
     ) -> Result<Self> {
         let [name, messages] = layout::table_names(prefix, migration);
         let wanted = layout::map_table(name, source, destination);
-        if let Some(map) =
-            Self::open(db, prefix, migration)?.filter(|map| !map.holds(source, destination))
-        {
+        let mut found = Self::open(db, prefix, migration)?;
+        if let Some(map) = found.take_if(|map| !map.holds(source, destination)) {
             if map.has_rows(db)? {
                 let message =
                     format!("the ids of `{migration}` have changed since it was imported");
                 return Err(Error::config(message).with_hint("roll it back, then import it again"));
             }
-            db.execute(&format!("DROP TABLE {}", db.dialect().table(&wanted.name)), &[])?;
+            db.drop_table(&wanted.name)?;
         }
-        db.ensure_table(&wanted)?;
-        db.ensure_table(&layout::message_table(messages))?;
-        let map = Self::open(db, prefix, migration)?.expect("the table was just made");
+        let map = match found {
+            Some(map) => map,
+            None => Self::of(db.dialect(), db.ensure_table(&wanted)?, messages)?,
+        };
+        map.ensure_messages(db)?;
         map.restore_indexes(db)?;
         Ok(map)
     }
@@ -189,6 +186,27 @@ impl IdMap {
         Ok(rows)
     }
 
+    /// Reads the rows at the `count` integer locators that follow `after`.
+    pub(crate) fn fetch_after(
+        &self,
+        db: &mut dyn Connection,
+        after: i64,
+        count: i64,
+        mut each: impl FnMut(MapRow),
+    ) -> Result<()> {
+        let (dialect, locator) = (db.dialect(), self.locator(db));
+        let (columns, table) =
+            (dialect.select_list(&self.columns), dialect.table(&self.table.name));
+        let sql = format!("SELECT {columns} FROM {table} WHERE {locator} > ? AND {locator} <= ?");
+        let range = [after, after.saturating_add(count)].map(Value::Int);
+        db.query(&sql, &range, &mut |values| self.read_row(values).map(&mut each))
+    }
+
+    /// The locator's column, quoted.
+    pub(crate) fn locator(&self, db: &dyn Connection) -> String {
+        db.dialect().quote(&self.columns[0].name)
+    }
+
     /// Reads the rows whose `columns` hold these keys, as the columns' collation has it.
     pub fn select(
         &self,
@@ -218,7 +236,7 @@ impl IdMap {
         Ok(MapRow { hash: self.read_hash(hash)?, source: take_all(source), entry })
     }
 
-    fn read_hash(&self, stored: &Value) -> Result<IdHash> {
+    pub(crate) fn read_hash(&self, stored: &Value) -> Result<IdHash> {
         let damaged = || format!("`{}` holds the damaged hash {}", self.table.name, stored.brief());
         IdHash::parse(stored).ok_or_else(|| Error::fatal(damaged()))
     }
@@ -232,8 +250,7 @@ impl IdMap {
         rows: u64,
     ) -> Result<Vec<(Value, IdHash)>> {
         let dialect = db.dialect();
-        let (locator, table) =
-            (dialect.quote(&self.columns[0].name), dialect.table(&self.table.name));
+        let (locator, table) = (self.locator(db), dialect.table(&self.table.name));
         let from = after
             .map_or(String::new(), |_| format!("WHERE {locator} < {}", dialect.placeholder(1)));
         let limit = dialect.limit(rows);
@@ -246,6 +263,18 @@ impl IdMap {
             Ok(())
         })?;
         Ok(page)
+    }
+
+    /// Streams each row's locator and hash, with the first part of its destination id.
+    pub fn each_place(
+        &self,
+        db: &mut dyn Connection,
+        mut each: impl FnMut(Value, IdHash, &Value) -> Result<()>,
+    ) -> Result<()> {
+        let (locator, table) = (self.locator(db), db.dialect().table(&self.table.name));
+        let id = self.destination_columns().first().map_or("NULL", |column| &column.name);
+        let sql = format!("SELECT {locator}, {HASH}, {id} FROM {table}");
+        db.query(&sql, &[], &mut |row| each(row[0].take(), self.read_hash(&row[1])?, &row[2]))
     }
 
     /// Stores rows: new ones are added, and those with a locator are rewritten.

@@ -47,14 +47,7 @@ impl IdMap {
         if messages.is_empty() {
             return Ok(());
         }
-        let columns = match self.message_columns.get() {
-            Some(columns) => columns,
-            None => {
-                let columns =
-                    db.require_table(&self.messages)?.project([HASH, "level", "message"])?;
-                self.message_columns.get_or_init(|| columns)
-            }
-        };
+        let columns = self.message_columns(db)?;
         let values = messages.into_iter().flat_map(|NewMessage { hash, level, text }| {
             let hash = hash.map(IdHash::to_text).unwrap_or_default();
             // PostgreSQL's text cannot hold NUL, and a message must never be what fails.
@@ -101,7 +94,7 @@ impl IdMap {
 
     /// The number of messages, and how many of them are about rows with no map row of their own.
     pub fn count_messages(&self, db: &mut dyn Connection) -> Result<(u64, u64)> {
-        if db.describe(&self.messages)?.is_none() {
+        if db.columns_of(&self.messages)?.is_none() {
             return Ok((0, 0));
         }
         let table = db.dialect().table(&self.messages);
@@ -114,7 +107,19 @@ impl IdMap {
 
     /// Makes the message table if only the map is there. A transaction is open.
     pub fn ensure_messages(&self, db: &mut dyn Connection) -> Result<()> {
-        db.ensure_table(&layout::message_table(self.messages.clone())).map(drop)
+        self.message_columns(db).map(drop)
+    }
+
+    fn message_columns(&self, db: &mut dyn Connection) -> Result<&Table> {
+        if let Some(columns) = self.message_columns.get() {
+            return Ok(columns);
+        }
+        let table = match db.columns_of(&self.messages)? {
+            Some(table) => table,
+            None => db.ensure_table(&layout::message_table(self.messages.clone()))?,
+        };
+        let columns = table.project([HASH, "level", "message"])?;
+        Ok(self.message_columns.get_or_init(|| columns))
     }
 
     /// Streams every message, oldest first.
@@ -134,7 +139,7 @@ impl IdMap {
         parameters: &[Value],
         mut each: impl FnMut(Message) -> Result<()>,
     ) -> Result<()> {
-        if db.describe(&self.messages)?.is_none() {
+        if db.columns_of(&self.messages)?.is_none() {
             return Ok(());
         }
         let ids = self.source_columns().iter().chain(self.destination_columns());

@@ -21,7 +21,7 @@ pub fn site_prefix(db: &mut dyn Connection, given: Option<&str>) -> Result<Optio
     let mut sites = Vec::new();
     for prefix in prefixes.filter(|it| names.contains(&format!("{it}config").as_str())) {
         // Other programs have tables of these names too.
-        let config = db.describe(&format!("{prefix}config").as_str().into())?;
+        let config = db.columns_of(&format!("{prefix}config").as_str().into())?;
         if config.is_some_and(|it| it.column("collection").and(it.column("data")).is_some()) {
             sites.push(prefix);
         }

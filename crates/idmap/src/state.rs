@@ -47,13 +47,17 @@ pub struct State {
     pub(crate) migration: String,
     /// None in a database that no migration has written to.
     table: Option<Table>,
+    has_runs: bool,
 }
 
 impl State {
     /// Opens the state for reading, refusing one that a later version wrote.
     pub fn open(db: &mut dyn Connection, prefix: &str, migration: &str) -> Result<Self> {
-        let runs = runs_table(prefix);
-        if db.describe(&runs)?.is_some() {
+        let (runs, site) = (runs_table(prefix), format!("{prefix}key_value"));
+        let found =
+            db.describe_columns(&[runs.clone(), "mig_key_value".into(), site.as_str().into()])?;
+        let has_runs = found[0].is_some();
+        if has_runs {
             let runs = db.dialect().table(&runs);
             let sql = format!(
                 "SELECT format FROM {runs} WHERE migration = {}",
@@ -67,12 +71,11 @@ impl State {
                 return Err(Error::config(message).with_hint("upgrade mig"));
             }
         }
-        let mut table = None;
-        for name in ["mig_key_value".into(), format!("{prefix}key_value")] {
-            let found = db.describe(&name.as_str().into())?;
-            table = table.or(found.and_then(|it| it.project(["collection", "name", "value"]).ok()));
-        }
-        Ok(Self { prefix: prefix.into(), migration: migration.into(), table })
+        let table = found[1..]
+            .iter()
+            .flatten()
+            .find_map(|it| it.project(["collection", "name", "value"]).ok());
+        Ok(Self { prefix: prefix.into(), migration: migration.into(), table, has_runs })
     }
 
     /// Opens the state for writing, making its tables if need be. A transaction is open.
@@ -84,8 +87,10 @@ impl State {
             column("epoch", Type::BIGINT),
             column("destination", Type::Text(None)),
         ];
-        db.ensure_table(&Table::new(runs_table(prefix), runs).with_primary_key(["migration"]))?;
         let mut state = Self::open(db, prefix, migration)?;
+        if !std::mem::replace(&mut state.has_runs, true) {
+            db.ensure_table(&Table::new(runs_table(prefix), runs).with_primary_key(["migration"]))?;
+        }
         if state.table.is_none() {
             let columns = vec![
                 column("collection", NAME),

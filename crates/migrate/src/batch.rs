@@ -89,6 +89,7 @@ impl ImportJob {
     ) -> Result<BatchSession<'a>> {
         let mut session = BatchSession::new(db, &self.targets, rows.len(), tasks);
         session.want_rows(rows, &self.key);
+        session.map(RUNNING).guide = bulk.guide();
         if bulk.expects_only_new_ids() {
             session.map(RUNNING).skip_fetch();
         }
@@ -109,7 +110,7 @@ impl ImportJob {
                 break;
             }
             let entry = session.map(RUNNING).slots[index].entry.as_ref();
-            progress.bulk.note(entry.is_some());
+            progress.bulk.note(entry);
             if self.is_due(row, entry) {
                 progress.processed += 1;
                 due.push(index);
@@ -168,6 +169,7 @@ impl ImportJob {
             self.session(db, &identified, &progress.bulk, Some(&mut effects.tasks))?;
         let (due, unchanged) = self.pick_due(&mut session, &identified, progress);
         session.fetch_lookups(&self.binding, due.iter().map(|&at| &identified[at]))?;
+        session.count_side_rows(&self.binding, due.iter().map(|&at| &identified[at]))?;
         session.foresee(&self.binding, due.iter().map(|&at| (at, &identified[at])))?;
         session.purpose = Purpose::Import;
         let (mut written, mut values) = (Written::default(), Vec::new());
@@ -238,7 +240,7 @@ impl ImportJob {
         let own = Some(Identified::new(row)).filter(|it| it.hash.is_some() && !it.repeated);
         let mut session = self.session(db, own.as_slice(), &progress.bulk, None)?;
         if own.is_some() {
-            progress.bulk.note(session.map(RUNNING).slots[0].entry.is_some());
+            progress.bulk.note(session.map(RUNNING).slots[0].entry.as_ref());
             progress.processed += 1;
             session.set_status(At { target: RUNNING, slot: 0 }, RowStatus::Failed);
         }

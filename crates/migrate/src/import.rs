@@ -6,7 +6,7 @@ use std::time::Instant;
 use mig_core::{
     Destination, Ending, Error, ErrorKind, Plan, Result, Row, Rows, Schema, Writer, Written,
 };
-use mig_idmap::{BulkLoad, IdHash};
+use mig_idmap::{BulkLoad, IdHash, Readers};
 use mig_sql::Connection;
 
 use crate::batch::{Effects, HighWater, ImportJob, Progress, is_above, running};
@@ -98,9 +98,12 @@ impl Destination for Import {
             if options.update {
                 map.mark_for_update(db, options.only.as_deref())?;
             }
-            let is_shared =
-                targets.all[RUNNING].looked_up || targets.all.iter().any(Target::has_service);
-            let bulk = BulkLoad::start(db, map, is_shared)?;
+            let readers = match targets.all[RUNNING].looked_up {
+                _ if targets.all.iter().any(Target::has_service) => Readers::Others,
+                true => Readers::Lookups,
+                false => Readers::Rows,
+            };
+            let bulk = BulkLoad::start(db, map, readers)?;
             Ok((targets, high_water, bulk))
         })?;
         let progress = Progress { processed: 0, bulk };

@@ -21,6 +21,7 @@ mod preview;
 mod rollback;
 mod run;
 mod session;
+mod side_rows;
 mod survey;
 mod table_source;
 mod target;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use mig_core::{Error, Lookup, Result, Value};
-use mig_idmap::{IdHash, IdMap, MapEntry, MapRow};
+use mig_idmap::{Guide, IdHash, IdMap, MapEntry, MapRow};
 use mig_sql::Connection;
 
 /// What is known of one source id, or of the leading parts of one.
@@ -21,13 +21,15 @@ pub(crate) struct MapCache<'a> {
     pub map: &'a IdMap,
     /// In the order first asked for, which for the running migration is the source's order.
     pub slots: IndexMap<IdHash, Slot, foldhash::fast::RandomState>,
+    /// Where the rows are, if that is known.
+    pub guide: Guide,
     /// The slots before this one have been fetched.
     fetched: usize,
 }
 
 impl<'a> MapCache<'a> {
     pub(crate) fn new(map: &'a IdMap) -> Self {
-        Self { map, slots: IndexMap::default(), fetched: 0 }
+        Self { map, slots: IndexMap::default(), guide: Guide::default(), fetched: 0 }
     }
 
     /// Notes an id for the next [`fetch`](Self::fetch), and returns its slot.
@@ -71,7 +73,7 @@ impl<'a> MapCache<'a> {
             }
         }
         let mut found = Vec::new();
-        self.map.fetch(db, whole.into_iter(), |row| found.push((Ok(row.hash), row.entry)))?;
+        self.guide.fetch(db, self.map, whole, |row| found.push((Ok(row.hash), row.entry)))?;
         for (length, keys) in prefixes {
             let by_prefix =
                 |row: MapRow| found.push((IdHash::of(&row.source[..length]), row.entry));

@@ -8,6 +8,7 @@ use mig_core::{
     Rows, Schema, Source, Tally, Value, Writer, Written,
 };
 use mig_idmap::{IdHash, IdMap, IdSet, MapRow, NewMessage};
+use mig_spill::RowSorter;
 use mig_sql::{Access, Connection, Database};
 
 use crate::Run;
@@ -123,6 +124,9 @@ impl Reader for MapRows {
                 .fetch_hashes(db, only.clone(), |row| listed.push((row.entry.locator, row.hash)))?;
             return listed.into_iter().try_for_each(emit);
         }
+        if db.dialect().row_locator().is_none() {
+            return newest_first(db, &self.map)?.try_for_each(|row| emit(row?));
+        }
         let mut after = None;
         loop {
             let page = self.map.page(db, after.as_ref(), PAGE_ROWS)?;
@@ -131,6 +135,21 @@ impl Reader for MapRows {
             page.into_iter().try_for_each(&mut emit)?;
         }
     }
+}
+
+/// A map's locators and hashes by falling destination id. In the order of the hashes, each batch
+/// would delete from pages all over the destination's tables.
+fn newest_first(
+    db: &mut dyn Connection,
+    map: &IdMap,
+) -> Result<impl Iterator<Item = Result<(Value, IdHash)>> + use<>> {
+    let mut sorter = RowSorter::default();
+    map.each_place(db, |locator, hash, id| {
+        let falling = i64::MAX.abs_diff(id.as_int().unwrap_or(0)).to_be_bytes();
+        sorter.push(&[&falling[..], &hash.0].concat(), &[locator])
+    })?;
+    let hash = |key: &[u8]| IdHash(*key.last_chunk().expect("the key ends with it"));
+    Ok(sorter.finish().map(move |sorted| sorted.map(|(key, mut row)| (row[0].take(), hash(&key)))))
 }
 
 struct Remover {

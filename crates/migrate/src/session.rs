@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use mig_core::{
-    AfterCommit, Error, ErrorKind, Level, Lookup, Purpose, Result, Session, Stub, Tally, Text,
+    AfterCommit, Error, ErrorKind, Level, Lookup, Map, Purpose, Result, Session, Stub, Tally, Text,
     Value, Work, WorkDone, conceal,
 };
 use mig_idmap::{IdHash, MapEntry, NewMessage, RowStatus};
@@ -16,6 +16,7 @@ use crate::deliveries::{Deliveries, Sent};
 use crate::identify::{Identified, Key};
 use crate::map_cache::MapCache;
 use crate::map_reader::LateMaps;
+use crate::side_rows::SideRows;
 use crate::target::{Target, Targets, Writable};
 use crate::tasks::{Task, Tasks};
 
@@ -60,6 +61,7 @@ pub(crate) struct BatchSession<'a> {
     pending: Pending,
     unsettled: Vec<Unsettled>,
     deliveries: Deliveries,
+    side_rows: SideRows,
 }
 
 impl<'a> BatchSession<'a> {
@@ -83,6 +85,7 @@ impl<'a> BatchSession<'a> {
             pending: Pending::new(rows),
             unsettled: Vec::with_capacity(rows),
             deliveries: Deliveries::default(),
+            side_rows: SideRows::default(),
         }
     }
 
@@ -114,6 +117,28 @@ impl<'a> BatchSession<'a> {
             self.fetch()?;
         }
         Ok(())
+    }
+
+    /// Rehearses `rows` once more, now that their lookups have answers, so that the ids of the stubs
+    /// and entities that they will make are reserved together. SQLite's cost no round trip.
+    pub(crate) fn count_side_rows<'r>(
+        &mut self,
+        binding: &Binding,
+        rows: impl Iterator<Item = &'r Identified<'r>> + Clone,
+    ) -> Result<()> {
+        if !self.side_rows.are_possible || self.db.dialect().has_one_writer() {
+            return Ok(());
+        }
+        let (targets, mut scratch) = (self.targets, Vec::new());
+        let pipeline = &targets.running.pipeline;
+        self.side_rows.is_counting = true;
+        for row in rows.clone() {
+            pipeline.rehearse(pipeline.lookups(), binding, row.values, self, &mut scratch);
+        }
+        let mut side_rows = std::mem::take(&mut self.side_rows);
+        // The batch's own rows are counted as such.
+        rows.filter_map(|row| row.hash).for_each(|hash| side_rows.forget_stub(RUNNING, hash));
+        side_rows.announce(self.db, &mut self.pending, targets)
     }
 
     /// Fetches what saving the rows in these slots will have to read. It stays a rehearsal.
@@ -336,6 +361,10 @@ impl Host for BatchSession<'_> {
         Ok(migration.entities(self.db, &mut self.pending, self.purpose == Purpose::Rehearsal))
     }
 
+    fn foresee_entity(&mut self, entity_type: &str, values: &Map) {
+        self.side_rows.note_entity(entity_type, values);
+    }
+
     fn own_id(&self) -> Option<&Value> {
         self.current()?.1?.destination.first()
     }
@@ -379,10 +408,10 @@ impl Session for BatchSession<'_> {
     }
 
     fn stub(&mut self, migration: &str, source_id: &[Value]) -> Result<Stub> {
-        let Some(target) = self.target(migration).filter(|_| self.purpose == Purpose::Import)
-        else {
-            return Ok(Stub::Impossible);
-        };
+        let Some(target) = self.target(migration) else { return Ok(Stub::Impossible) };
+        if self.purpose != Purpose::Import {
+            return self.side_rows.note_stub(target, source_id).map(|()| Stub::Impossible);
+        }
         let made = self.make_stub(target, source_id);
         made.map_err(|error| error.context(format_args!("cannot make a stub in `{migration}`")))
     }

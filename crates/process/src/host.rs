@@ -24,6 +24,9 @@ pub trait Host: Session {
         Ok(false)
     }
 
+    /// Is told, in a rehearsal, of an entity that would be made. The value searched for comes first.
+    fn foresee_entity(&mut self, _entity_type: &str, _values: &Map) {}
+
     /// Is told of each step that a value has passed.
     fn passed(&mut self, _passage: Passage<'_>) {}
 }
@@ -55,6 +58,11 @@ pub trait Entities {
 
     /// Saves a new entity with these field values, and returns its id.
     fn create(&mut self, entity_type: &str, values: Map) -> Result<Text>;
+
+    /// Is told that `count` entities will be made, so that their ids can be reserved together.
+    fn expect(&mut self, _entity_type: &str, _count: usize) -> Result<()> {
+        Ok(())
+    }
 
     /// How to search by label among what a field of the running migration's entities can refer to.
     fn referable(&mut self, _field: &str, _bundle: Option<&str>) -> Result<Option<Search>> {
@@ -162,7 +170,11 @@ impl dyn Host + '_ {
         Ok(match self.purpose() {
             Purpose::Import | Purpose::Stub => self.entities()?.create(entity_type, values)?.into(),
             Purpose::Preview => NEW_ID.into(),
-            Purpose::Rehearsal | Purpose::Verify => Value::Null,
+            Purpose::Rehearsal => {
+                self.foresee_entity(entity_type, &values);
+                Value::Null
+            }
+            Purpose::Verify => Value::Null,
         })
     }
 }

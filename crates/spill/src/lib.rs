@@ -1,4 +1,4 @@
-//! What sorts, groups and joins keep their rows in. Each store holds a few megabytes in memory and
+//! What sorts, groups, joins and imports keep their rows and ids in. Each store holds a few megabytes in memory and
 //! the rest in temporary files, which vanish with the process. Keys are bytes, so it knows no
 //! collation.
 //!
@@ -13,12 +13,14 @@
 //! ```
 
 mod codec;
+mod digests;
 mod map;
 mod queue;
 mod sort;
 
 use mig_core::Error;
 
+pub use digests::DigestMap;
 pub use map::RowMap;
 pub use queue::RowQueue;
 pub use sort::RowSorter;

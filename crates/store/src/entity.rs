@@ -54,8 +54,9 @@ impl EntityHome for PlainTables {
 
 /// A Drupal site has tables of the same names, which plain rows would corrupt.
 fn refuse_drupal_site(db: &mut dyn Connection) -> Result<()> {
-    if db.describe(&"config".into())?.is_some_and(|it| it.column("collection").is_some())
-        && db.describe(&"key_value".into())?.is_some()
+    if let [Some(config), Some(_)] =
+        &db.describe_columns(&["config".into(), "key_value".into()])?[..]
+        && config.column("collection").is_some()
     {
         let error = Error::config("plain entity tables cannot be kept in a Drupal site");
         return Err(
@@ -72,10 +73,9 @@ fn ensure_table(db: &mut dyn Connection, entity_type: &str, names: &[&str]) -> R
     columns.extend(names[1..].iter().map(plain));
     let table = db.ensure_table(&Table::new(entity_type, columns).with_primary_key([names[0]]))?;
     table.require(names[0])?;
-    for name in names.iter().filter(|name| table.column(name).is_none()) {
-        db.add_column(&table.name, &plain(name))?;
-    }
-    db.require_table(&table.name)
+    let missing: Vec<_> = names.iter().filter(|name| table.column(name).is_none()).collect();
+    missing.iter().try_for_each(|name| db.add_column(&table.name, &plain(name)))?;
+    if missing.is_empty() { Ok(table) } else { db.require_table(&table.name) }
 }
 
 struct PlainEntity {
@@ -160,7 +160,7 @@ impl Store for PlainEntity {
 
     fn delete(&self, db: &mut dyn Connection, ids: &[Value]) -> Result<()> {
         self.check(db)?;
-        let Some(table) = db.describe(&self.entity_type.as_str().into())? else { return Ok(()) };
+        let Some(table) = db.columns_of(&self.entity_type.as_str().into())? else { return Ok(()) };
         shape::delete(db, &table, &table.project([self.id])?, ids)
     }
 }

@@ -12,6 +12,8 @@ pub struct IdPool {
     /// The highest id given out or met in a row.
     highest: i64,
     given: usize,
+    /// How many stubs and generated entities are to come.
+    pub side_rows: usize,
 }
 
 impl IdPool {
@@ -31,7 +33,10 @@ impl IdPool {
                 }
                 Some(_) => {}
                 None => {
-                    let count = expected.saturating_sub(self.given).max(self.given / 2).max(1);
+                    let count = (expected + self.side_rows)
+                        .saturating_sub(self.given)
+                        .max(self.given / 2)
+                        .max(1);
                     self.reserved = db.reserve_ids(&key()?, count, self.highest)?.into();
                 }
             }

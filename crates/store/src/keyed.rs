@@ -3,8 +3,8 @@
 use mig_core::{Result, Value};
 use mig_sql::{Connection, Dialect, EachRow};
 
-const MOST_LISTED: usize = 1024;
-/// From this length on, consecutive integers are asked for as a range.
+/// Integers are asked for as ranges if they make up this few, and those are this long on average.
+const MOST_RANGES: usize = 16;
 const SHORTEST_RANGE: usize = 32;
 
 /// `SELECT …` or `DELETE …`, with conditions of its own and one key.
@@ -68,32 +68,37 @@ impl Keyed {
     ) -> Result<()> {
         keys.sort_unstable_by(|a, b| (a.as_int(), a.as_str()).cmp(&(b.as_int(), b.as_str())));
         keys.dedup();
-        let (taken, mut listed) = (self.parameters.len(), Vec::new());
-        let follows = |a: &Value, b: &Value| {
-            a.as_int().is_some_and(|it| it.checked_add(1).map(Value::Int).as_ref() == Some(b))
-        };
-        for stretch in keys.chunk_by(follows) {
-            match stretch {
-                [first, .., last] if stretch.len() >= SHORTEST_RANGE => {
-                    let [low, high] = [1, 2].map(|number| dialect.placeholder(taken + number));
-                    let sql = self.sql(&format!("{} BETWEEN {low} AND {high}", self.key));
-                    run(&sql, &[&self.parameters[..], &[first.clone(), last.clone()]].concat())?;
-                }
-                _ => listed.extend_from_slice(stretch),
-            }
+        let taken = self.parameters.len();
+        // Lists are padded to a power of two, so that few statements need preparing.
+        if let Some(mut ranges) = ranges(&keys) {
+            ranges.resize(ranges.len().next_power_of_two(), ranges[0].clone());
+            let between = |index: usize| {
+                let [low, high] = [1, 2].map(|at| dialect.placeholder(taken + 2 * index + at));
+                format!("{} BETWEEN {low} AND {high}", self.key)
+            };
+            let terms: Vec<_> = (0..ranges.len()).map(between).collect();
+            let sql = self.sql(&format!("({})", terms.join(" OR ")));
+            return run(&sql, &[&self.parameters, ranges.as_flattened()].concat());
         }
-        for chunk in listed.chunks(MOST_LISTED) {
-            // Padded to a power of two, so that few statements need preparing.
+        for chunk in keys.chunks(dialect.most_listed()) {
             let (mut parameters, count) =
                 ([&self.parameters[..], chunk].concat(), chunk.len().next_power_of_two());
             parameters.resize(taken + count, chunk[0].clone());
-            run(
-                &self.sql(&format!("{} IN ({})", self.key, markers(dialect, taken, count))),
-                &parameters,
-            )?;
+            let list = markers(dialect, taken, count);
+            run(&self.sql(&format!("{} IN ({list})", self.key)), &parameters)?;
         }
         Ok(())
     }
+}
+
+/// The first and the last of each stretch of consecutive integers, if those are few and long.
+fn ranges(sorted: &[Value]) -> Option<Vec<[Value; 2]>> {
+    let follows = |a: &Value, b: &Value| {
+        a.as_int().is_some_and(|it| it.checked_add(1).map(Value::Int).as_ref() == Some(b))
+    };
+    let ends = |stretch: &[Value]| [stretch[0].clone(), stretch[stretch.len() - 1].clone()];
+    let ranges: Vec<_> = sorted.chunk_by(follows).take(MOST_RANGES + 1).map(ends).collect();
+    (1..=MOST_RANGES.min(sorted.len() / SHORTEST_RANGE)).contains(&ranges.len()).then_some(ranges)
 }
 
 fn markers(dialect: &dyn Dialect, after: usize, count: usize) -> String {

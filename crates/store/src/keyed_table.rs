@@ -91,7 +91,7 @@ impl Saver for KeyedTable {
         self.settle_key(db, &mut row, previous)?;
         if let Some(column) = self.numbered {
             if row[column].is_null() {
-                row[column] = pending.next_id(db, &self.shape, column)?.into();
+                row[column] = pending.next_id(db, &self.shape, column, is_stub)?.into();
                 let id = row[..self.shape.keys].to_vec();
                 pending.insert(&self.shape, row);
                 return Ok(Saved { id, ticket: None });
@@ -104,6 +104,16 @@ impl Saver for KeyedTable {
             None => pending.merge(&self.shape, row, is_stub),
         };
         Ok(Saved { id, ticket: Some(ticket) })
+    }
+
+    fn expect_stubs(
+        &self,
+        _: &mut dyn Connection,
+        pending: &mut Pending,
+        count: usize,
+    ) -> Result<()> {
+        pending.pool(&self.shape.table.name).side_rows += count;
+        Ok(())
     }
 }
 

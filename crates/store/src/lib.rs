@@ -149,6 +149,16 @@ pub trait Saver: Send {
         Ok(())
     }
 
+    /// Is told that `count` stubs will be saved, so that their ids can be reserved together.
+    fn expect_stubs(
+        &self,
+        _db: &mut dyn Connection,
+        _pending: &mut Pending,
+        _count: usize,
+    ) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether rows take so long that the first transaction should have few.
     fn is_slow(&self) -> bool {
         false

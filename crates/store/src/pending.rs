@@ -99,28 +99,25 @@ impl Pending {
         self.parts.iter_mut().try_for_each(|part| part.fetch(db))
     }
 
-    fn pool(&mut self, table: &TableName) -> &mut IdPool {
+    pub(crate) fn pool(&mut self, table: &TableName) -> &mut IdPool {
         match self.pools.iter().position(|(name, _)| name == table) {
             Some(index) => &mut self.pools[index].1,
             None => &mut self.pools.push_mut((table.clone(), IdPool::default())).1,
         }
     }
 
-    /// The next id for column number `column` of a shape's table.
+    /// The next id for column number `column` of a shape's table. A stub or a generated entity
+    /// `is_side_row`, and not among the expected ones.
     pub fn next_id(
         &mut self,
         db: &mut dyn Connection,
         shape: &Shape,
         column: usize,
+        is_side_row: bool,
     ) -> Result<i64> {
-        let (expected, key) =
-            (self.expected_rows, || shape.table.project([&shape.table.columns[column].name]));
+        let expected = if is_side_row { 0 } else { self.expected_rows };
+        let key = || shape.table.project([&shape.table.columns[column].name]);
         self.pool(&shape.table.name).next(db, key, expected)
-    }
-
-    /// The next id for a row that is made on the side, of which there may be few.
-    pub(crate) fn next_side_id(&mut self, db: &mut dyn Connection, shape: &Shape) -> Result<i64> {
-        self.pool(&shape.table.name).next(db, || Ok(shape.key()), 0)
     }
 
     /// Notes an id that a row brought with it, so that later ones come after it.

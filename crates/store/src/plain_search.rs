@@ -61,7 +61,7 @@ impl PlainEntities<'_> {
 
     fn table(&mut self, name: &str) -> Result<Option<Arc<Table>>> {
         if !self.known().tables.contains_key(name) {
-            let table = self.0.db.describe(&name.into())?.map(Arc::new);
+            let table = self.0.db.columns_of(&name.into())?.map(Arc::new);
             self.known().tables.insert(name.into(), table);
         }
         Ok(self.known().tables[name].clone())
@@ -160,10 +160,15 @@ impl Entities for PlainEntities<'_> {
         });
         let mut row: Vec<_> = std::iter::once(Value::Null).chain(values.into_values()).collect();
         self.0.db.dialect().fit_row(&mut row, &shape.table.columns)?;
-        let id = self.0.pending.next_side_id(self.0.db, &shape)?;
+        let id = self.0.pending.next_id(self.0.db, &shape, 0, true)?;
         row[0] = id.into();
         self.0.pending.insert(&shape, row);
         Ok(id.to_string().into())
+    }
+
+    fn expect(&mut self, entity_type: &str, count: usize) -> Result<()> {
+        self.0.pending.pool(&entity_type.into()).side_rows += count;
+        Ok(())
     }
 }
 

@@ -262,7 +262,7 @@ impl Store for SqlTable {
                 return self.open_remote(store, key)?.delete(ids);
             }
         };
-        let Some(table) = db.describe(&name)? else { return Ok(()) };
+        let Some(table) = db.columns_of(&name)? else { return Ok(()) };
         shape::delete(db, &table, &table.project(self.options.id_fields.keys())?, ids)
     }
 

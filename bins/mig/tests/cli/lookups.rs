@@ -88,3 +88,23 @@ fn a_row_that_the_database_refuses_takes_its_stubs_and_ids_with_it() {
     site.run("import pages").exits(1).says("(2 created, 0 updated, 1 failed");
     assert_eq!(site.rows("SELECT nid, title, parent FROM node"), "1,a,- 2,c,1");
 }
+
+#[test]
+fn lookups_find_their_rows_while_a_large_map_has_no_indexes() {
+    const ROWS: usize = 50_000;
+    let site = Site::new();
+    // This row makes a late batch start again, whose rows then lie elsewhere in the map.
+    site.sql("CREATE TABLE node (nid INTEGER PRIMARY KEY, title CHECK (title <> 'bad'), parent)");
+    let row = |id| match id {
+        45_000 => "x,bad,\n".into(),
+        _ => format!("{id},{id},{}\n", id - id % 7 * (id / 7)),
+    };
+    let rows: String = (0..ROWS).map(row).collect();
+    site.csv("pages", &format!("id,title,parent\n{rows}"), PARENT);
+    site.run("import pages").exits(1).says("1 failed");
+    let right = "SELECT count(*) FROM node child JOIN node parent ON parent.nid = child.parent + 0
+                 WHERE parent.title + 0 = child.title - child.title % 7 * (child.title / 7)";
+    assert_eq!(site.rows(right), (ROWS - 1).to_string());
+    assert_eq!(site.rows("SELECT count(*) FROM migrate_map_pages"), ROWS.to_string());
+    site.run("import pages").exits(1).says("Processed 1 item ");
+}

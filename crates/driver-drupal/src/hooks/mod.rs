@@ -12,27 +12,40 @@ pub(crate) mod menu_link;
 mod menu_tree;
 pub(crate) mod moderation;
 mod node;
-mod paragraph;
+pub(crate) mod paragraph;
+mod paragraph_revision;
 pub(crate) mod password;
 mod redirect;
 mod term;
+mod translation;
 pub(crate) mod user;
 mod workspace;
 
 use mig_core::Result;
 
 use crate::draft::Draft;
-use crate::entity::Entity;
+use crate::entity::{Entity, Revision};
 use crate::site::{Kind, Site};
 use crate::work::{Gone, ShelfId, Tx};
 
-/// Only `prepare` is called for each row. The others get a whole batch, and must not ask row by row.
+/// `examine`, `prepare` and `saving` are called for each row, and the others for a whole batch. None
+/// may ask the database row by row.
 pub(crate) trait Hook: Send + Sync {
     /// Whether it concerns this entity type.
     fn applies(&self, site: &Site, kind: &Kind) -> bool;
 
+    /// Notes in a draft what has changed outside it, before its times of change are set.
+    fn examine(&self, _tx: &mut Tx<'_>, _shelf: ShelfId, _draft: &mut Draft) -> Result<()> {
+        Ok(())
+    }
+
     /// Completes a draft that is about to be saved, or fails its row. It changes nothing else.
     fn prepare(&self, _tx: &mut Tx<'_>, _draft: &mut Draft) -> Result<()> {
+        Ok(())
+    }
+
+    /// Saves what goes with a draft that can no longer fail.
+    fn saving(&self, _tx: &mut Tx<'_>, _shelf: ShelfId, _draft: &mut Draft) -> Result<()> {
         Ok(())
     }
 
@@ -50,11 +63,17 @@ pub(crate) trait Hook: Send + Sync {
     fn deleting(&self, _tx: &mut Tx<'_>, _gone: &Gone) -> Result<()> {
         Ok(())
     }
+
+    /// Removes what belongs to older revisions that are being deleted, of which there is at least one.
+    fn deleting_revisions(&self, _tx: &mut Tx<'_>, _revisions: &[Revision]) -> Result<()> {
+        Ok(())
+    }
 }
 
 const ALL: &[&dyn Hook] = &[
     &workspace::Workspaces,
     &moderation::Moderation,
+    &translation::Synchronized,
     &node::Nodes,
     &term::Terms,
     &term::TermIndex,
@@ -67,6 +86,7 @@ const ALL: &[&dyn Hook] = &[
     &comment::Comments,
     &comment_statistics::Commented,
     &paragraph::Hosts,
+    &paragraph_revision::HeldRevisions,
     &alias::Aliased,
     &alias::Aliases,
     &redirect::Redirects,

@@ -26,7 +26,7 @@ pub(super) struct Nodes;
 
 /// Has core's search index these nodes again.
 pub(super) fn reindex(tx: &mut Tx<'_>, ids: Vec<Value>) -> Result<()> {
-    tx.set_number("search_dataset", ("reindex", tx.work.now), "sid", &SEARCH, ids)
+    tx.set_numbers("search_dataset", &[("reindex", tx.work.now)], ("sid", ids), &SEARCH)
 }
 
 /// Only the module could say what it would grant, and no grant is safe whatever that is.

@@ -6,10 +6,12 @@ use mig_core::{Map, Result, Value};
 use mig_php::to_int;
 
 use super::Hook;
+use crate::draft::Draft;
+use crate::items;
 use crate::site::{Dig, Field, Kind, Site};
 use crate::work::{Gone, ShelfId, Tx};
 
-const REFERENCE: [&str; 1] = ["entity_reference_revisions"];
+pub(crate) const REFERENCE: [&str; 1] = ["entity_reference_revisions"];
 /// What an entity type calls the fields for its holder's type, id and field.
 const HOLDER: [&str; 3] = [
     "additional/entity_revision_parent_type_field",
@@ -21,10 +23,43 @@ const HOLDER: [&str; 3] = [
 pub(super) struct Hosts;
 
 /// The shelf of what a field refers to, if those entities record their holders.
-fn held(tx: &mut Tx<'_>, field: &Field) -> Result<Option<ShelfId>> {
+pub(super) fn held(tx: &mut Tx<'_>, field: &Field) -> Result<Option<ShelfId>> {
     let Some(target) = field.target_type() else { return Ok(None) };
     let shelf = tx.shelf(target)?;
     Ok(tx.work[shelf].kind.definition.is(HOLDER[1]).then_some(shelf))
+}
+
+/// Saves a paragraph with its holder's type, id and field, unless it has those.
+pub(super) fn adopt(
+    tx: &mut Tx<'_>,
+    shelf: ShelfId,
+    mut draft: Draft,
+    (holder, id, field): (&Kind, i64, &Field),
+) -> Result<()> {
+    let kind = tx.work[shelf].kind.clone();
+    let names = HOLDER.map(|it| kind.definition.text(it).unwrap_or_default());
+    let values =
+        [holder.name.clone().into(), Value::from(id.to_string()), field.name.clone().into()];
+    let is_set =
+        |(name, value): (&&str, &Value)| name.is_empty() || draft.revision.get(0, name) == value;
+    if names.iter().zip(&values).all(is_set) {
+        return Ok(());
+    }
+    draft.set_all(tx.db.dialect(), names.into_iter().zip(values))?;
+    tx.save(shelf, draft).map(drop)
+}
+
+/// Notes the revisions that a row's value for a field refers to, which saving the row will read.
+pub(crate) fn foresee(tx: &mut Tx<'_>, kind: &Kind, field: &Field, value: Value) -> Result<()> {
+    kind.describe(tx.site, tx.db, field)?;
+    let (Some(part), Some(shelf)) = (field.part("target_revision_id"), held(tx, field)?) else {
+        return Ok(());
+    };
+    let items = items::from_value(tx.db.dialect(), field, value).unwrap_or_default();
+    tx.work[shelf]
+        .wanted_revisions
+        .extend(items.chunks(field.parts.len()).map(|it| to_int(&it[part])));
+    Ok(())
 }
 
 impl Hook for Hosts {
@@ -47,22 +82,9 @@ impl Hook for Hosts {
             tx.work[target]
                 .wanted_revisions
                 .extend(links.iter().map(|(_, revision_id)| revision_id));
-            let held_kind = tx.work[target].kind.clone();
             for (host, revision_id) in links {
-                let Some(mut draft) = tx.edit_revision(target, revision_id)? else { continue };
-                let names = HOLDER.map(|it| held_kind.definition.text(it).unwrap_or_default());
-                let values = [
-                    kind.name.clone().into(),
-                    Value::from(host.to_string()),
-                    field.name.clone().into(),
-                ];
-                if names
-                    .iter()
-                    .zip(&values)
-                    .any(|(name, value)| !name.is_empty() && draft.revision.get(0, name) != value)
-                {
-                    draft.set_all(tx.db.dialect(), names.into_iter().zip(values))?;
-                    tx.save(target, draft)?;
+                if let Some(draft) = tx.edit_revision(target, revision_id)? {
+                    adopt(tx, target, draft, (&kind, host, field))?;
                 }
             }
         }
@@ -78,13 +100,9 @@ impl Hook for Hosts {
             .map(|field| field.index)
             .collect();
         for field in fields.into_iter().map(|index| &gone.kind.fields[index]) {
-            let (Some(_), crate::site::Storage::Tables(tables)) =
-                (held(tx, field)?, &field.storage)
-            else {
-                continue;
-            };
+            let (Some(_), [table, ..]) = (held(tx, field)?, field.table_names()) else { continue };
             let rows = tx.select(
-                &tables[0],
+                table,
                 ["entity_id", &field.parts[field.main].column],
                 &[],
                 Some(gone.keys()),

@@ -28,7 +28,7 @@ impl Hook for Workspaces {
     }
 
     fn settle(&self, tx: &mut Tx<'_>, shelf: ShelfId, ids: &[i64]) -> Result<()> {
-        let changed = tx.work[shelf].each(ids).filter(|it| it.changed_versions().next().is_some());
+        let changed = tx.work[shelf].each(ids).filter(|it| it.is_changed());
         let (kind, ids) = (
             tx.work[shelf].kind.clone(),
             changed.filter_map(|it| Some(it.before()?.id())).collect(),

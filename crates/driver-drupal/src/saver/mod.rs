@@ -13,8 +13,8 @@ use mig_store::{EntityDestination, Pending, Property, Role, RowIs, Saved, Saver,
 pub(crate) use properties::{Goal, Mapping};
 
 use crate::draft::Draft;
-use crate::hooks::password;
-use crate::site::{Kind, Site};
+use crate::hooks::{paragraph, password};
+use crate::site::{Field, Kind, Site};
 use crate::store::{IdPart, id_parts};
 use crate::work::Tx;
 use crate::{stub, validate};
@@ -27,7 +27,9 @@ pub(crate) struct EntitySaver {
     keys: locate::KeyProperties,
     /// The properties whose values are checked against other entities.
     checked: Vec<usize>,
-    /// Those, and the ones that say which entity a row is.
+    /// The properties that refer to paragraphs.
+    holding: Vec<usize>,
+    /// All those, and the ones that say which entity a row is.
     foreseen: Vec<usize>,
     buffer: RefCell<Vec<Value>>,
 }
@@ -47,19 +49,21 @@ impl EntitySaver {
             .map_err(|error| error.at(&destination.place))?;
         check_fit(&kind, destination).map_err(placed)?;
         let mappings = properties::map(site, db, &kind, destination, properties, warnings)?;
-        let is_checked = |(_, mapping): &(usize, &Mapping)| match mapping.goal {
-            Goal::Field(field) => {
-                validate::looks_elsewhere(&kind, &kind.fields[field], destination.options.validate)
-            }
-            _ => false,
+        let fields = mappings.iter().enumerate().filter_map(|(index, it)| match it.goal {
+            Goal::Field(field) => Some((index, &kind.fields[field])),
+            _ => None,
+        });
+        let setting = |is_meant: &dyn Fn(&Field) -> bool| -> Vec<_> {
+            fields.clone().filter(|(_, field)| is_meant(field)).map(|(index, _)| index).collect()
         };
-        let checked: Vec<_> =
-            mappings.iter().enumerate().filter(is_checked).map(|(index, _)| index).collect();
+        let checked =
+            setting(&|it| validate::looks_elsewhere(&kind, it, destination.options.validate));
+        let holding = setting(&|it| it.ty == paragraph::REFERENCE[0]);
         let keys = locate::KeyProperties::new(&kind, properties);
         let foreseen = [keys.id, keys.revision, keys.uri]
             .into_iter()
             .flatten()
-            .chain(checked.iter().copied())
+            .chain(checked.iter().chain(&holding).copied())
             .collect();
         Ok(Self {
             site: site.clone(),
@@ -68,6 +72,7 @@ impl EntitySaver {
             mappings,
             keys,
             checked,
+            holding,
             foreseen,
             buffer: RefCell::default(),
         })
@@ -104,18 +109,6 @@ impl EntitySaver {
             }
         }
         Ok(())
-    }
-
-    /// In `entity_complete`, every translation that a row changes gets the row's time of change.
-    fn spread_changed_time(&self, tx: &Tx<'_>, shelf: crate::work::ShelfId, draft: &mut Draft) {
-        let before = draft.based_on.and_then(|it| tx.work[shelf].revision(draft.revision.id(), it));
-        let (Some(before), Some(cell)) = (before, self.kind.keys.changed) else { return };
-        let time = draft.revision.cell(draft.at, cell).clone();
-        for at in 0..draft.revision.translations.len() {
-            if draft.has_changes(at, before) {
-                draft.revision.set_cell(at, Some(cell), time.clone());
-            }
-        }
     }
 }
 
@@ -163,9 +156,7 @@ impl Saver for EntitySaver {
                 (false, false) if self.checked.is_empty() => {}
                 (false, false) => validate::user_name(&mut tx, &draft)?,
             }
-            if self.destination.row_is == RowIs::NextRevision {
-                self.spread_changed_time(&tx, shelf, &mut draft);
-            }
+            draft.shares_time = self.destination.row_is == RowIs::NextRevision;
             ids = tx.save(shelf, draft)?;
         }
         let part = |part: &IdPart| match part {
@@ -198,17 +189,26 @@ impl Saver for EntitySaver {
         tx.work.locks = true;
         tx.want_saved(shelf, id_parts(&self.destination), previous);
         self.keys.foresee(&mut tx, shelf, values)?;
-        for &index in &self.checked {
-            if let Goal::Field(field) = self.mappings[index].goal {
-                validate::foresee(
-                    &mut tx,
-                    &self.kind,
-                    &self.kind.fields[field],
-                    values[index].clone(),
-                )?;
-            }
+        let set = |index: &usize| match self.mappings[*index].goal {
+            Goal::Field(field) => Some((&self.kind.fields[field], values[*index].clone())),
+            _ => None,
+        };
+        for (field, value) in self.checked.iter().filter_map(set) {
+            validate::foresee(&mut tx, &self.kind, field, value)?;
+        }
+        for (field, value) in self.holding.iter().filter_map(set) {
+            paragraph::foresee(&mut tx, &self.kind, field, value)?;
         }
         Ok(())
+    }
+
+    fn expect_stubs(
+        &self,
+        db: &mut dyn Connection,
+        pending: &mut Pending,
+        count: usize,
+    ) -> Result<()> {
+        Tx::within(&self.site, db, pending, true).expect_side_rows(&self.kind.name, count)
     }
 
     fn is_slow(&self) -> bool {

@@ -17,6 +17,8 @@ pub(crate) struct Instance {
     pub is_translatable: bool,
     /// Which of a translation's lists holds its items, if it has tables of its own.
     pub list: Option<usize>,
+    /// The parts of its items that are alike in every translation, though the field is translatable.
+    pub synchronized: Vec<usize>,
 }
 
 /// The content moderation that applies to a bundle.
@@ -42,6 +44,8 @@ pub(crate) struct Bundle {
     /// The cells that start as the current time.
     pub stamped: Vec<usize>,
     pub workflow: Option<Workflow>,
+    /// Whether a change to what is not translated counts only as one of the original language.
+    pub original_owns_shared: bool,
 }
 
 impl Bundle {
@@ -59,6 +63,9 @@ impl Bundle {
             |it: &&str| ["site_default", "current_interface", "authors_default"].contains(it);
         let langcode =
             languages.text("default_langcode").filter(|it| !is_rule(it)).unwrap_or(&site.langcode);
+        let translation = languages.at("third_party_settings/content_translation");
+        let is_translated = site.has_module("content_translation") && translation.is("enabled");
+        let workflow = workflow(site, db, &kind.name, name)?;
         let (instances, lists, stamped) = Default::default();
         let mut bundle = Self {
             kind: kind.clone(),
@@ -68,13 +75,29 @@ impl Bundle {
             translated: vec![false; kind.width],
             template: Translation { cells: vec![Value::Null; kind.width], lists: Vec::new() },
             stamped,
-            workflow: workflow(site, db, &kind.name, name)?,
+            original_owns_shared: is_translated
+                && (workflow.is_some()
+                    || translation.is("bundle_settings/untranslatable_fields_hide")),
+            workflow,
         };
-        for field in kind.fields.values() {
-            let definition =
-                configured.get(&field.name).or(overrides.get(&field.name)).or(field.base.as_ref());
-            let instance =
+        let definition_of = |field: &Field| {
+            configured
+                .get(&field.name)
+                .or(overrides.get(&field.name))
+                .or(field.base.as_ref())
+                .cloned()
+        };
+        let fields: Vec<_> = kind.fields.values().map(|it| (it, definition_of(it))).collect();
+        let own = fields.iter().filter(|(_, definition)| definition.is_some());
+        site.describe(db, own.flat_map(|(field, _)| field.table_names()).map(Text::as_str))?;
+        for (field, definition) in fields {
+            let mut instance =
                 definition.map(|it| bundle.add(site, db, field, it, langcode)).transpose()?;
+            if let Some(instance) =
+                instance.as_mut().filter(|it| is_translated && it.is_translatable)
+            {
+                instance.synchronized = synchronized(field, &instance.definition);
+            }
             bundle.instances.push(instance);
         }
         let keys = &kind.keys;
@@ -91,7 +114,7 @@ impl Bundle {
         site: &Site,
         db: &mut dyn Connection,
         field: &Field,
-        definition: &Value,
+        definition: Value,
         langcode: &str,
     ) -> Result<Instance> {
         self.kind.describe(site, db, field)?;
@@ -113,19 +136,21 @@ impl Bundle {
         };
         // A default that the column cannot hold is none, and not every row's fault.
         let default = items::from_value(db.dialect(), field, default).unwrap_or_default();
-        let Some(first) = field.cell() else {
+        let list = field.cell().is_none().then_some(self.lists.len());
+        if let Some(first) = field.cell() {
+            self.translated[first..][..field.parts.len()].fill(is_translatable);
+            self.template.cells[first..][..default.len()].clone_from_slice(&default);
+            self.stamped.extend(matches!(&*field.ty, "created" | "changed").then_some(first));
+        } else {
             self.lists.push(field.index);
             self.template.lists.push(default);
-            return Ok(Instance {
-                definition: definition.clone(),
-                is_translatable,
-                list: Some(self.lists.len() - 1),
-            });
-        };
-        self.translated[first..][..field.parts.len()].fill(is_translatable);
-        self.template.cells[first..][..default.len()].clone_from_slice(&default);
-        self.stamped.extend(matches!(&*field.ty, "created" | "changed").then_some(first));
-        Ok(Instance { definition: definition.clone(), is_translatable, list: None })
+        }
+        Ok(Instance { definition, is_translatable, list, synchronized: Vec::new() })
+    }
+
+    /// Whether each translation has its own items in a field.
+    pub(crate) fn translates(&self, field: &Field) -> bool {
+        self.instances[field.index].as_ref().is_some_and(|it| it.is_translatable)
     }
 
     /// The fields that it has.
@@ -136,6 +161,19 @@ impl Bundle {
             .zip(&self.instances)
             .filter_map(|(field, it)| Some((field, it.as_ref()?)))
     }
+}
+
+/// The parts of a field that are not translated. Configuration lists them in groups, each named
+/// after its one part, but for an image's `file`. If that is translated, everything is.
+fn synchronized(field: &Field, definition: &Value) -> Vec<usize> {
+    let groups = definition.at("third_party_settings/content_translation/translation_sync");
+    let is_shared = |group: &str| array::get(groups, group).is_some_and(mig_php::is_empty);
+    let is_part_shared = |index: &usize| match &*field.parts[*index].name {
+        _ if field.ty == "image" && groups.is("file") => false,
+        "target_id" | "width" | "height" if field.ty == "image" => is_shared("file"),
+        name => is_shared(name),
+    };
+    (0..field.parts.len()).filter(is_part_shared).collect()
 }
 
 /// Configuration names a default entity by its uuid, and a default date by a phrase.

@@ -124,13 +124,9 @@ impl Field {
         }
         let names = self.parts.iter().map(|part| part.column.as_str());
         let mut tables = Vec::new();
-        if let Storage::Tables(own) = &self.storage {
-            for name in own {
-                tables.push(
-                    site.require_table(db, name)?
-                        .project(ITEM_KEY.into_iter().chain(names.clone()))?,
-                );
-            }
+        for name in self.table_names() {
+            let columns = ITEM_KEY.into_iter().chain(names.clone());
+            tables.push(site.require_table(db, name)?.project(columns)?);
         }
         let column = |name: &str| {
             let found = tables

@@ -8,6 +8,9 @@ use mig_sql::{Connection, Table};
 use super::{DEFINITIONS, Dig, Field, Site, Storage};
 use crate::hooks::{self, Hook};
 
+const TABLE_ROLES: [&str; 4] =
+    ["base_table", "data_table", "revision_table", "revision_data_table"];
+
 /// One of the tables that an entity type's base fields share.
 pub(crate) struct Layout {
     /// Its key's columns, then the others.
@@ -57,7 +60,9 @@ impl Kind {
             Error::config(format!("`{name}` entities {why}"))
                 .with_hint("save them through Drupal, with --site")
         };
-        let (fields, width) = read_fields(site, db, name, &definition)?;
+        let shared = TABLE_ROLES.map(|role| table_name(name, &definition, role));
+        site.describe(db, shared.iter().map(String::as_str))?;
+        let (fields, width) = read_fields(site, db, name, &shared)?;
         let cell = |field: Option<&str>| fields.get(field?).and_then(Field::cell);
         let key = |key: &str| cell(definition.at("entity_keys").text(key));
         let keys = Keys {
@@ -90,10 +95,9 @@ impl Kind {
             bundles,
             hooks,
         };
-        kind.current = kind.layouts(site, db, ["base_table", "data_table"], kind.keys.id)?;
+        kind.current = kind.layouts(site, db, &TABLE_ROLES[..2], kind.keys.id)?;
         if let Some(revision) = kind.keys.revision {
-            kind.history =
-                kind.layouts(site, db, ["revision_table", "revision_data_table"], revision)?;
+            kind.history = kind.layouts(site, db, &TABLE_ROLES[2..], revision)?;
         }
         if !matches!(kind.base().columns[0].ty, Type::Int { .. }) {
             return Err(unfit("have ids that are not numbers"));
@@ -106,12 +110,12 @@ impl Kind {
         &self,
         site: &Site,
         db: &mut dyn Connection,
-        roles: [&str; 2],
+        roles: &[&str],
         key: usize,
     ) -> Result<Vec<Layout>> {
         let mut layouts = Vec::new();
         let count = if self.definition.is("translatable") { 2 } else { 1 };
-        for (index, role) in roles.into_iter().take(count).enumerate() {
+        for (index, role) in roles.iter().take(count).enumerate() {
             let table = site.require_table(db, &table_name(&self.name, &self.definition, role))?;
             let shared =
                 self.fields.values().filter_map(|field| Some((field.cell()?, &field.parts)));
@@ -176,6 +180,14 @@ impl Field {
             Storage::Tables(_) => None,
         }
     }
+
+    /// The names of its own tables, if it has any.
+    pub(crate) fn table_names(&self) -> &[Text] {
+        match &self.storage {
+            Storage::Cells(_) => &[],
+            Storage::Tables(names) => names,
+        }
+    }
 }
 
 /// A table that the definition does not name has Drupal's default name.
@@ -196,10 +208,8 @@ fn read_fields(
     site: &Site,
     db: &mut dyn Connection,
     kind: &str,
-    definition: &Value,
+    shared: &[String],
 ) -> Result<(Fields, usize)> {
-    let shared = ["base_table", "data_table", "revision_table", "revision_data_table"]
-        .map(|it| table_name(kind, definition, it));
     let schemas =
         site.stored(db, "entity.storage_schema.sql", &format!("{kind}.field_schema_data."))?;
     let stored = site.stored(db, DEFINITIONS, &format!("{kind}.field_storage_definitions"))?;

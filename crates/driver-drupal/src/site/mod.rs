@@ -36,6 +36,8 @@ pub struct Site {
     /// Whether a migration's save moves the time of change, as it did before Drupal 10.4.
     pub(crate) stamps_changes: bool,
     pub(crate) routes: OnceLock<Vec<Route>>,
+    /// The modules that grant access to nodes.
+    pub(crate) granting: OnceLock<Vec<Text>>,
     modules: BTreeSet<Text>,
     known: Mutex<Known>,
 }
@@ -82,6 +84,7 @@ impl Site {
             timezone,
             stamps_changes: false,
             routes,
+            granting: OnceLock::new(),
             modules,
             known,
         };
@@ -126,9 +129,25 @@ impl Site {
         if let Some(table) = self.known().tables.get(name) {
             return Ok(Some(table.clone()));
         }
-        let table = db.describe(&format!("{}{name}", self.prefix).as_str().into())?.map(Arc::new);
-        self.known().tables.extend(table.clone().map(|table| (name.into(), table)));
-        Ok(table)
+        self.describe(db, [name])?;
+        Ok(self.known().tables.get(name).cloned())
+    }
+
+    /// Looks up, in one round trip, the columns of those of these tables that are not known yet.
+    pub(crate) fn describe<'a>(
+        &self,
+        db: &mut dyn Connection,
+        names: impl IntoIterator<Item = &'a str>,
+    ) -> Result<()> {
+        let names: Vec<_> =
+            names.into_iter().filter(|name| !self.known().tables.contains_key(*name)).collect();
+        let full = |name: &&str| format!("{}{name}", self.prefix).as_str().into();
+        if !names.is_empty() {
+            let found = db.describe_columns(&names.iter().map(full).collect::<Vec<_>>())?;
+            let named = |(name, table): (&str, Option<Table>)| Some((name.into(), table?.into()));
+            self.known().tables.extend(names.into_iter().zip(found).filter_map(named));
+        }
+        Ok(())
     }
 
     pub(crate) fn require_table(&self, db: &mut dyn Connection, name: &str) -> Result<Arc<Table>> {

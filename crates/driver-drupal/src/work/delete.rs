@@ -1,10 +1,12 @@
 //! Deletes entities with every revision and translation, and single revisions.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use mig_core::{Result, Value};
 
 use super::{ShelfId, Tx, integers, sql};
+use crate::entity::Revision;
 use crate::modules;
 use crate::site::{Bundle, Kind};
 
@@ -88,14 +90,18 @@ impl Tx<'_> {
         modules::note_follow_ups(self, &kind).map(|()| true)
     }
 
-    /// Deletes revisions, none of which is a default one.
-    pub(crate) fn delete_revisions(&mut self, bundle: &Bundle, ids: &[i64]) -> Result<()> {
-        let shared = bundle.kind.history.iter().map(|layout| (&layout.table, 0));
+    /// Deletes revisions of one type, none of which is a default one.
+    pub(crate) fn delete_revisions(&mut self, revisions: &[Revision]) -> Result<()> {
+        let Some(kind) = revisions.first().map(Revision::kind) else { return Ok(()) };
+        kind.hooks.iter().try_for_each(|hook| hook.deleting_revisions(self, revisions))?;
+        let shared = kind.history.iter().map(|layout| (&layout.table, 0));
+        let fields: BTreeSet<_> = revisions.iter().flat_map(|it| &it.bundle.lists).collect();
         let own =
-            bundle.fields().filter_map(|(field, _)| Some((field.columns().tables.get(1)?, 1)));
+            fields.iter().filter_map(|it| Some((kind.fields[**it].columns().tables.get(1)?, 1)));
+        self.work.stale.entities(&kind.name, revisions.iter().map(Revision::id));
         shared.chain(own).try_for_each(|(table, key)| {
             sql::delete(self.db.dialect(), table, &table.columns[key].name)
-                .execute(self.db, integers(ids.iter().copied()))
+                .execute(self.db, integers(revisions.iter().map(Revision::revision_id)))
         })
     }
 }

@@ -2,6 +2,7 @@
 
 mod delete;
 mod load;
+mod save;
 mod shelf;
 mod sql;
 mod uuids;
@@ -20,6 +21,7 @@ pub(crate) use sql::{integers, texts};
 
 use crate::caches::Stale;
 use crate::draft::Draft;
+use crate::entity::Entity;
 use crate::modules;
 use crate::site::Site;
 
@@ -89,6 +91,14 @@ impl Deferred for Kept {
     }
 }
 
+/// Frees entities while the database goes on, if they are enough for that to take a while.
+fn discard(entities: Vec<Entity>) {
+    if entities.len() >= write::MANY {
+        // If no thread can be had, they are freed here.
+        let _ = std::thread::Builder::new().spawn(move || drop(entities));
+    }
+}
+
 /// A site, the connection to it, and the work under way there.
 pub(crate) struct Tx<'a> {
     pub site: &'a Site,
@@ -127,6 +137,13 @@ impl<'a> Tx<'a> {
         self.shelves().try_for_each(|shelf| self.fetch_found(shelf).and_then(|()| self.load(shelf)))
     }
 
+    /// Notes that `count` stubs or generated entities are to come.
+    pub(crate) fn expect_side_rows(&mut self, entity_type: &str, count: usize) -> Result<()> {
+        let shelf = self.shelf(entity_type)?;
+        self.work[shelf].pools.iter_mut().for_each(|pool| pool.side_rows += count);
+        Ok(())
+    }
+
     /// Gives the draft's entity and revision their ids, unless they brought their own.
     pub(crate) fn number(&mut self, shelf: ShelfId, draft: &mut Draft) -> Result<()> {
         let Shelf { kind, pools, expected, has_given_ids, .. } = &mut self.work[shelf];
@@ -157,8 +174,7 @@ impl<'a> Tx<'a> {
         let mut written = Vec::new();
         for Shelf { kind, entities, has_given_ids, .. } in std::mem::take(&mut self.work.shelves) {
             let saved = entities.into_values().flatten().filter(|it| it.is_saved);
-            let changed: Vec<_> =
-                saved.filter(|it| it.changed_versions().next().is_some()).collect();
+            let changed: Vec<_> = saved.filter(Entity::is_changed).collect();
             if !changed.is_empty() {
                 write::write(self.db, &kind, &changed, has_given_ids)?;
                 written.push((kind, changed));
@@ -168,6 +184,7 @@ impl<'a> Tx<'a> {
             kind.hooks.iter().try_for_each(|hook| hook.written(self, &entities))?;
             self.work.stale.saved(&kind, &entities);
             modules::note_follow_ups(self, &kind)?;
+            discard(entities);
         }
         std::mem::take(&mut self.work.later).into_iter().try_for_each(|work| work(self))?;
         std::mem::take(&mut self.work.stale).invalidate(self)

@@ -8,6 +8,7 @@ use mig_core::Result;
 use mig_sql::Connection;
 use mig_store::IdPool;
 
+use crate::draft::Draft;
 use crate::entity::{Entity, Revision, Version};
 use crate::search::FieldFinder;
 use crate::site::{Bundle, Kind, Site};
@@ -41,32 +42,20 @@ pub(crate) struct Shelf {
 
 impl Shelf {
     pub(super) fn new(kind: Arc<Kind>) -> Self {
-        let (
-            entities,
-            owners,
-            states,
-            wanted,
-            wanted_revisions,
-            unsettled,
-            doomed,
-            finders,
-            pools,
-            bundles,
-        ) = Default::default();
         Self {
             kind,
-            entities,
-            owners,
-            states,
-            wanted,
-            wanted_revisions,
-            unsettled,
-            doomed,
-            finders,
-            pools,
+            entities: IndexMap::default(),
+            owners: HashMap::default(),
+            states: HashMap::default(),
+            wanted: Vec::new(),
+            wanted_revisions: Vec::new(),
+            unsettled: IndexSet::default(),
+            doomed: Vec::new(),
+            finders: Vec::new(),
+            pools: Default::default(),
             expected: 0,
             has_given_ids: false,
-            bundles,
+            bundles: Vec::new(),
         }
     }
 
@@ -99,6 +88,16 @@ impl Shelf {
     pub(crate) fn revision(&self, id: i64, revision_id: i64) -> Option<&Revision> {
         let entity = self.get(id)?;
         Some(&entity.versions[entity.version(revision_id)?].now)
+    }
+
+    /// What a draft's changes are measured against: the default revision, or the older one that it
+    /// writes over. None if the entity is new.
+    pub(crate) fn original(&self, draft: &Draft) -> Option<&Revision> {
+        let (id, based_on) = (draft.revision.id(), draft.based_on?);
+        match draft.is_new_revision || draft.is_default {
+            true => self.get(id).map(Entity::now),
+            false => self.revision(id, based_on),
+        }
     }
 
     /// Keeps a revision that has its ids, in place of its earlier state.

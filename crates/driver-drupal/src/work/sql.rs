@@ -1,10 +1,14 @@
 //! Short ways to read and write the site's other tables.
 
+use std::sync::Arc;
+
 use mig_core::{Result, Value};
 use mig_sql::{Dialect, Table};
 use mig_store::Keyed;
 
 use super::Tx;
+
+const FEW_KEYS: usize = 256;
 
 pub(crate) fn integers(ids: impl IntoIterator<Item = i64>) -> Vec<Value> {
     ids.into_iter().map(Value::Int).collect()
@@ -36,9 +40,32 @@ fn narrowed(keyed: Keyed, dialect: &dyn Dialect, conditions: Conditions<'_>) -> 
 
 impl Tx<'_> {
     /// A table, if it is there and has rows. Most tables that a save may touch are empty.
-    pub(crate) fn filled(&mut self, name: &str) -> Result<Option<std::sync::Arc<Table>>> {
+    pub(crate) fn filled(&mut self, name: &str) -> Result<Option<Arc<Table>>> {
         let Some(table) = self.site.table(self.db, name)? else { return Ok(None) };
         Ok(self.db.has_rows(&table.name)?.then_some(table))
+    }
+
+    /// A table, unless it cannot have rows for `keys`. Few keys cost no more than a look at it.
+    fn worth_asking(&mut self, name: &str, keys: Option<&[Value]>) -> Result<Option<Arc<Table>>> {
+        match keys.map(<[_]>::len) {
+            Some(0) => Ok(None),
+            None | Some(..FEW_KEYS) => self.site.table(self.db, name),
+            Some(_) => self.filled(name),
+        }
+    }
+
+    /// Runs the statement that `head` begins for the rows with these keys, if there is such a table.
+    fn change(
+        &mut self,
+        table: &str,
+        head: impl FnOnce(String) -> String,
+        (key, keys): (&str, Vec<Value>),
+        conditions: Conditions<'_>,
+    ) -> Result<()> {
+        let Some(table) = self.worth_asking(table, Some(&keys))? else { return Ok(()) };
+        let dialect = self.db.dialect();
+        let statement = Keyed::new(head(dialect.table(&table.name)), dialect.quote(key));
+        narrowed(statement, dialect, conditions).execute(self.db, keys)
     }
 
     /// Some columns of the rows that have one of `keys` in the first of those columns. Without keys,
@@ -51,9 +78,7 @@ impl Tx<'_> {
         keys: Option<Vec<Value>>,
     ) -> Result<Vec<[Value; N]>> {
         let mut rows = Vec::new();
-        if keys.as_ref().is_none_or(|keys| !keys.is_empty())
-            && let Some(table) = self.filled(table)?
-        {
+        if let Some(table) = self.worth_asking(table, keys.as_deref())? {
             let dialect = self.db.dialect();
             let query = narrowed(
                 select(dialect, &table.project(columns)?, columns[0]),
@@ -80,32 +105,21 @@ impl Tx<'_> {
         conditions: Conditions<'_>,
         keys: Vec<Value>,
     ) -> Result<()> {
-        let Some(table) = (if keys.is_empty() { None } else { self.filled(table)? }) else {
-            return Ok(());
-        };
-        let dialect = self.db.dialect();
-        narrowed(delete(dialect, &table, key), dialect, conditions).execute(self.db, keys)
+        self.change(table, |table| format!("DELETE FROM {table}"), (key, keys), conditions)
     }
 
-    /// Sets a column to a number in the rows that have one of `keys`.
-    pub(crate) fn set_number(
+    /// Sets columns to numbers in the rows that have one of `keys`.
+    pub(crate) fn set_numbers(
         &mut self,
         table: &str,
-        (column, number): (&str, i64),
-        key: &str,
+        numbers: &[(&str, i64)],
+        keys: (&str, Vec<Value>),
         conditions: Conditions<'_>,
-        keys: Vec<Value>,
     ) -> Result<()> {
-        let Some(table) = (if keys.is_empty() { None } else { self.filled(table)? }) else {
-            return Ok(());
-        };
-        let dialect = self.db.dialect();
-        let head = format!(
-            "UPDATE {} SET {} = {number}",
-            dialect.table(&table.name),
-            dialect.quote(column)
-        );
-        narrowed(Keyed::new(head, dialect.quote(key)), dialect, conditions).execute(self.db, keys)
+        let term =
+            |(name, number): &(&str, i64)| format!("{} = {number}", self.db.dialect().quote(name));
+        let terms = numbers.iter().map(term).collect::<Vec<_>>().join(", ");
+        self.change(table, |table| format!("UPDATE {table} SET {terms}"), keys, conditions)
     }
 
     pub(crate) fn insert<const N: usize>(

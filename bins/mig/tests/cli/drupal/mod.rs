@@ -1,5 +1,6 @@
 //! Entities in a Drupal site's own tables.
 
+mod linked;
 mod site;
 
 use serde_json::json;

@@ -5,13 +5,14 @@ use serde_json::{Value, json};
 
 /// Each entity type: its tables, its keys, and its fields as `name:type:flags`. The flags are
 /// `t`ranslatable, `r`equired and `m`ultiple, and a field that is `c`onfigured has tables of its own.
-const TYPES: [(&str, &str, &str, &str); 9] = [
+const TYPES: [(&str, &str, &str, &str); 10] = [
     (
         "node",
         "node node_field_data node_revision node_field_revision",
         "id=nid revision=vid bundle=type label=title published=status owner=uid",
         "type:string:r title:string:tr status:boolean:t=1 uid:>user:t sticky:boolean:t=0 created:created:t \
-         changed:changed:t body:text:ct tags:>taxonomy_term:cm price:decimal:c image:image:c comment:comment:c=2",
+         changed:changed:t body:text:ct tags:>taxonomy_term:cm price:decimal:c image:image:c comment:comment:c=2 \
+         gallery:image:ctm parts:pieces:cm",
     ),
     (
         "taxonomy_term",
@@ -29,7 +30,8 @@ const TYPES: [(&str, &str, &str, &str); 9] = [
         "file",
         "file_managed",
         "id=fid",
-        "uri:file_uri: filename:string: filemime:string: filesize:integer: status:boolean:=0 uid:>user:",
+        "uri:file_uri: filename:string: filemime:string: filesize:integer: status:boolean:=0 uid:>user: \
+         changed:changed:",
     ),
     ("path_alias", "path_alias", "id=id", "path:string:r alias:string:r status:boolean:=1"),
     (
@@ -52,6 +54,12 @@ const TYPES: [(&str, &str, &str, &str); 9] = [
         "id=id revision=revision_id",
         "workflow:string: content_entity_type_id:string: content_entity_id:integer: \
          content_entity_revision_id:integer: moderation_state:string:t",
+    ),
+    (
+        "paragraph",
+        "paragraphs paragraphs_data paragraphs_revision paragraphs_revision_data",
+        "id=id revision=revision_id",
+        "words:string:t parent_id:string: parent_type:string: inner:pieces:m",
     ),
     // No code knows this type, or its field type.
     ("venue", "venue", "id=id label=name", "name:string:r place:point:"),
@@ -93,6 +101,9 @@ fn properties(ty: &str) -> &'static [(&'static str, &'static str)] {
         "point" => &[("lat", "FLOAT"), ("lon", "FLOAT")],
         "comment" => &[("status", "INTEGER")],
         "entity_reference" => &[("target_id", "INTEGER")],
+        "entity_reference_revisions" => {
+            &[("target_id", "INTEGER"), ("target_revision_id", "INTEGER")]
+        }
         "decimal" => &[("value", "FLOAT")],
         "integer" | "boolean" | "created" | "changed" => &[("value", "INTEGER")],
         _ => &[("value", "TEXT")],
@@ -118,6 +129,22 @@ impl Installer<'_> {
     pub(super) fn enable(&self, more: &str) {
         let modules = MODULES.split(' ').chain(more.split_terminator(' ')).map(|name| (name, 0));
         self.config("core.extension", json!({"module": Value::from_iter(modules)}));
+    }
+
+    /// Turns content translation on for pages. The files in their galleries are not translated.
+    pub(super) fn translate_pages(&self, hides_untranslated: bool) {
+        self.enable("content_translation");
+        let own = |settings| json!({"content_translation": settings});
+        let settings = json!({"enabled": true, "bundle_settings": {"untranslatable_fields_hide": hides_untranslated}});
+        self.config(
+            "language.content_settings.node.page",
+            json!({"third_party_settings": own(settings)}),
+        );
+        let groups = own(json!({"translation_sync": {"file": "0", "alt": "alt"}}));
+        self.config(
+            "field.field.node.page.gallery",
+            json!({"translatable": true, "third_party_settings": groups}),
+        );
     }
 
     fn definition(&self, name: &str, value: Value) {
@@ -195,6 +222,11 @@ impl Installer<'_> {
             definition["bundle_entity_type"] = "node_type".into();
             definition["links"] = json!({"canonical": "/node/{node}"});
         }
+        if name == "paragraph" {
+            definition["additional"] = json!({
+                "entity_revision_parent_type_field": "parent_type", "entity_revision_parent_id_field": "parent_id",
+            });
+        }
         self.definition(&format!("{name}.entity_type"), definition);
         self.definition(&format!("{name}.field_storage_definitions"), stored);
     }
@@ -210,9 +242,11 @@ impl Installer<'_> {
         let (field, default) =
             field.split_once('=').map_or((field, json!([])), |(field, it)| (field, json!([it])));
         let [name, ty, flags] = field.split(':').collect::<Vec<_>>()[..] else { panic!("{field}") };
-        let (ty, target) = ty
-            .strip_prefix('>')
-            .map_or((ty, (ty == "image").then_some("file")), |it| ("entity_reference", Some(it)));
+        let (ty, target) = match (ty, ty.strip_prefix('>')) {
+            (_, Some(target)) => ("entity_reference", Some(target)),
+            ("pieces", _) => ("entity_reference_revisions", Some("paragraph")),
+            _ => (ty, (ty == "image").then_some("file")),
+        };
         let (has_tables, parts) = (flags.contains(['c', 'm']), properties(ty));
         let column = |part: &str| match (has_tables, parts.len()) {
             (true, _) => format!("{name}_{part}"),
