@@ -15,6 +15,7 @@
 
 mod compress;
 mod file;
+mod flusher;
 mod link;
 mod lock;
 mod part;

@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::compress::{Compression, Member};
+use crate::flusher::Flusher;
 use crate::lock::{Locked, lock_file};
 
 const SIDECAR_VERSION: u32 = 1;
@@ -53,6 +54,7 @@ pub struct PartFile {
     member: Option<Member<BufWriter<Arc<File>>>>,
     /// The part. Its lock is the run's, and ends with the process.
     file: Arc<File>,
+    flusher: Flusher,
     is_finished: bool,
 }
 
@@ -96,9 +98,8 @@ impl PartFile {
             Err(error) => return Err(refuse(&error)),
         };
         let sidecar = part.with_added_extension("json");
-        let file = file.into();
-        let locked =
-            Self { path, part, sidecar, compression, member: None, file, is_finished: false };
+        let (file, (member, flusher, is_finished)) = (file.into(), Default::default());
+        let locked = Self { path, part, sidecar, compression, member, file, flusher, is_finished };
         if let Ok(old) = locked.path.metadata() {
             if old.permissions().readonly() {
                 return Err(refuse(&"it is read-only"));
@@ -187,6 +188,7 @@ impl PartFile {
     /// Ends the member, waits for the disk, and returns the part's length.
     fn sync(&mut self) -> io::Result<u64> {
         self.member.take().map_or(Ok(()), Member::end)?;
+        self.flusher.wait()?;
         self.file.sync_data()?;
         self.file.stream_position()
     }
@@ -224,6 +226,7 @@ impl PartFile {
 impl Write for PartFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written = self.input().and_then(|input| input.write_all(bytes));
+        let written = written.and_then(|()| self.flusher.count(bytes.len(), &self.file));
         written.map(|()| bytes.len()).map_err(|error| io::Error::other(self.failed(error)))
     }
 
