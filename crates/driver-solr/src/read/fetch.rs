@@ -40,8 +40,9 @@ impl Extract {
         names.iter().all(is_plain).then_some(names)
     }
 
-    fn whole_documents<'a>(&'a self, search: Search<'a>) -> Search<'a> {
+    fn whole_documents<'a>(&'a self, search: Search<'a>, slice: &Slice) -> Search<'a> {
         let fields = self.spelled_out().unwrap_or(vec!["*"]).into_iter().chain(self.named_fields());
+        let fields = fields.filter(|name| slice.has_versions || *name != VERSION);
         let search = fields.fold(search, |search, name| search.with("fl", name));
         if !self.contents.is_nested {
             return search;
@@ -80,7 +81,9 @@ impl Extract {
             Vec::from_iter(self.within(&slice.range).into_iter().chain(slice.filter.clone()));
         let filters = self.trees(&extra);
         let count = |core: &Location| self.search(core).filtered(&filters).count();
-        let mut expected = Some(self.on_leader(slice.shard, count)?);
+        // Keys do not tell how many children there are.
+        let known = slice.keys.filter(|_| !self.contents.is_nested);
+        let mut expected = Some(known.map_or_else(|| self.on_leader(slice.shard, count), Ok)?);
         if let Some(rows) = expected.filter(|&rows| rows > MOST_ROWS) {
             if let Some(halves) = self.halve(slice)? {
                 return halves.iter().try_for_each(|half| self.read(half, each));
@@ -97,15 +100,18 @@ impl Extract {
             let expected = expected.take().map_or_else(|| count(core), Ok)?;
             let mut nest = self.contents.is_nested.then(Nest::default);
             given.start_again(self)?;
-            self.whole_documents(self.search(core).filtered(&filters)).stream(expected, |written| {
-                let tree = nest.as_mut().map(|nest| nest.add(written));
-                match tree.as_ref().map_or(Some(written), Option::as_deref) {
-                    Some(document) if given.is_new(document, self.key()) => {
-                        self.give(slice, document, each)
+            self.whole_documents(self.search(core).filtered(&filters), slice).stream(
+                expected,
+                |written| {
+                    let tree = nest.as_mut().map(|nest| nest.add(written));
+                    match tree.as_ref().map_or(Some(written), Option::as_deref) {
+                        Some(document) if given.is_new(document, self.key()) => {
+                            self.give(slice, document, each)
+                        }
+                        _ => Ok(()),
                     }
-                    _ => Ok(()),
-                }
-            })
+                },
+            )
         })
     }
 

@@ -22,6 +22,10 @@ pub struct Slice {
     pub range: KeyRange,
     /// A further condition.
     pub filter: Option<Query>,
+    /// How many keys the range had a moment ago, if they were counted.
+    pub keys: Option<u64>,
+    /// Whether the documents must come with their versions, which Solr looks up one by one.
+    pub has_versions: bool,
 }
 
 impl Extract {
@@ -86,7 +90,7 @@ impl Extract {
     pub fn halve(&self, slice: &Slice) -> Result<Option<[Slice; 2]>> {
         let (count, _) = self.walk_keys(slice.shard, &slice.range, SLICE_KEYS)?;
         let middle = self.key_after(slice.shard, &slice.range, (count / 2).max(1))?;
-        let part = |from, to| Slice { range: KeyRange { from, to }, ..slice.clone() };
+        let part = |from, to| Slice { range: KeyRange { from, to }, keys: None, ..slice.clone() };
         let KeyRange { from, to } = slice.range.clone();
         Ok(middle.map(|middle| [part(from, Some(middle.clone())), part(Some(middle), to)]))
     }
@@ -107,6 +111,8 @@ pub struct Slicer {
     turn: usize,
     step: u64,
     cursor: Cursor,
+    /// How many keys of each shard were handed out by this slicer.
+    passed: Vec<u64>,
 }
 
 impl Slicer {
@@ -116,8 +122,9 @@ impl Slicer {
             let extract = extract.clone();
             (0..extract.collection.shards.len()).map(move |shard| (extract.clone(), shard))
         };
-        let shards = extracts.iter().flat_map(shards_of).collect();
-        Self { shards, turn: 0, step: step.clamp(1, SLICE_KEYS), cursor }
+        let shards: Vec<_> = extracts.iter().flat_map(shards_of).collect();
+        let passed = vec![0; shards.len()];
+        Self { shards, turn: 0, step: step.clamp(1, SLICE_KEYS), cursor, passed }
     }
 
     /// Cursors for `readers`, who between them read each key once, and about as many each.
@@ -166,13 +173,17 @@ impl Slicer {
         let (from, mut next) = (self.cursor.next.get(&name).cloned().flatten(), None);
         let mut range = KeyRange { from, to: self.cursor.ends.get(&name).cloned() };
         // Even parts leave no small one at the end.
-        let keys = extract.contents.indexes[shard].max_doc;
-        if keys > self.step + self.step / 8 {
-            next = extract.key_after(shard, &range, keys.div_ceil(keys.div_ceil(self.step)))?;
+        let all = extract.contents.indexes[shard].max_doc;
+        let even = all.div_ceil(all.div_ceil(self.step).max(1));
+        // What is left of a shard that has grown meanwhile is cut up when it is read.
+        if all.saturating_sub(self.passed[index]) > self.step + self.step / 8 {
+            next = extract.key_after(shard, &range, even)?;
+            self.passed[index] += even;
         }
+        let keys = next.is_some().then_some(even);
         range.to = next.clone().or(range.to);
         self.cursor.next.insert(name, next);
         self.turn = index + 1;
-        Ok(Some((extract, Slice { shard, range, filter: None })))
+        Ok(Some((extract, Slice { shard, range, filter: None, keys, has_versions: false })))
     }
 }

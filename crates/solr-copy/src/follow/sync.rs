@@ -74,8 +74,10 @@ impl Part {
 
     /// The slices that hold `wanted`. Reading everything is faster than asking for much of it by key.
     fn slices(&self, keys: &KeyRange, wanted: &[&String]) -> Vec<(Arc<Extract>, Slice)> {
-        let slice =
-            |range, filter| (self.extract.clone(), Slice { shard: self.shard, range, filter });
+        let slice = |range, filter| {
+            let slice = Slice { shard: self.shard, range, filter, keys: None, has_versions: true };
+            (self.extract.clone(), slice)
+        };
         match wanted.len() as u64 * 2 > self.count {
             true => vec![slice(keys.clone(), None)],
             false => self
