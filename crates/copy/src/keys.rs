@@ -6,7 +6,8 @@ use mig_core::{Error, Job, Result, Text};
 use mig_sql::{Endpoint, ForeignKey, Index, Mode, TableName};
 
 use crate::names::Naming;
-use crate::plan::Task;
+use crate::plan::{Task, targets};
+use crate::run::WAITING_JOBS;
 use crate::{Copier, Summary};
 
 impl Copier {
@@ -59,7 +60,7 @@ impl Copier {
     /// Adds the foreign keys of new tables, and refreshes the statistics of all. Those that have
     /// keys come last and one at a time, as they lock other tables.
     pub(crate) fn link_tables(&self, tasks: &[Task], summary: &mut Summary) -> Result<()> {
-        for (has_keys, parallel) in [(false, self.jobs()), (true, 1)] {
+        for (has_keys, parallel) in [(false, self.jobs_or(WAITING_JOBS)), (true, 1)] {
             let mut outcomes = vec![Ok(Vec::new()); tasks.len()];
             let mut job = Job { parallel, ..Job::sequential() };
             for ((task, copied), outcome) in tasks.iter().zip(&summary.tables).zip(&mut outcomes) {
@@ -101,8 +102,7 @@ fn renamed(task: &Task, columns: &[Text]) -> Option<Vec<Text>> {
 
 /// Gives each new table its source's indexes, and its foreign keys to tables that are copied too.
 pub(crate) fn bring_keys(naming: &mut Naming<'_>, tasks: &mut [Task], target: &dyn Endpoint) {
-    let companions: Arc<[TableName]> =
-        tasks.iter().map(|task| task.load.table.name.clone()).collect();
+    let companions: Arc<[TableName]> = targets(tasks).into();
     for at in 0..tasks.len() {
         let (task, into) = (&tasks[at], &companions[at]);
         let (mut indexes, mut keys, mut left) = (Vec::new(), Vec::new(), Vec::new());

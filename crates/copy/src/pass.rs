@@ -22,6 +22,12 @@ use crate::shards::Planned;
 /// Commits start this often, and grow rarer up to the longest pause.
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+/// A commit takes a few round trips, so with a distant target it waits for this many.
+const ROUND_TRIPS_PER_COMMIT: u32 = 100;
+/// What a write to a distant target should hold for each millisecond of a round trip.
+const BYTES_PER_MILLISECOND: usize = 1 << 20;
+/// The first writes are small all the same, since the distance may be misjudged at first.
+const FIRST_APPETITE: usize = 256 << 10;
 
 /// What a checkpoint says.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -71,6 +77,8 @@ pub(crate) struct Rules {
     pub reject_limit: u64,
     /// Whether to read on past that limit, to list every bad row.
     pub lists_all: bool,
+    /// How many bytes of rows may be gathered for one write.
+    pub largest_write: usize,
 }
 
 pub(crate) struct Pass {
@@ -87,6 +95,8 @@ pub(crate) struct Pass {
     pub rules: Arc<Rules>,
     opened: Option<Instant>,
     pause: Duration,
+    /// The round trip to the target.
+    distance: Duration,
 }
 
 impl Pass {
@@ -100,7 +110,8 @@ impl Pass {
         let has_committed = saved.is_some();
         let state = saved.unwrap_or(State { shape, ..State::default() });
         let (committed, stream) = (state.clone(), Stream { table: rules.table.clone(), part });
-        let (opened, pause) = (None, FIRST_PAUSE);
+        let (opened, pause, distance) =
+            (None, FIRST_PAUSE, loader.round_trip().unwrap_or_default());
         Ok(Self {
             loader,
             committed,
@@ -111,6 +122,7 @@ impl Pass {
             rules,
             opened,
             pause,
+            distance,
         })
     }
 
@@ -137,6 +149,11 @@ impl Pass {
 
     fn rollback(&mut self) -> Result<()> {
         self.opened.take().map_or(Ok(()), |_| self.loader.rollback())
+    }
+
+    fn is_due(&self) -> bool {
+        let pause = self.pause.max(self.distance * ROUND_TRIPS_PER_COMMIT);
+        self.opened.is_some_and(|opened| opened.elapsed() >= pause)
     }
 
     /// Counts rows, and lists those that failed.
@@ -206,14 +223,14 @@ pub(crate) fn run(
     engine: &Engine,
     name: String,
     source: Scanned,
-    prepare: impl FnOnce(std::sync::mpsc::Sender<Position>) -> Prepare,
+    prepare: impl FnOnce(std::sync::mpsc::Sender<(usize, Position)>) -> Prepare,
     pass: Arc<Mutex<Pass>>,
 ) -> Result<()> {
     let (sender, positions) = channel();
     let mut plan = Plan::new(name);
     let rows = plan.source(Arc::new(source));
     let prepared = plan.step([rows], prepare(sender));
-    plan.destination(prepared, PassWriter { pass, positions });
+    plan.destination(prepared, PassWriter { pass, positions, rows: 0, appetite: FIRST_APPETITE });
     let report = engine.run(plan)?;
     match (report.error, report.ending) {
         (Some(error), _) => Err(error),
@@ -237,7 +254,11 @@ impl Source for Scanned {
 
 struct PassWriter {
     pass: Arc<Mutex<Pass>>,
-    positions: Receiver<Position>,
+    /// The length of each batch, and the position at its end.
+    positions: Receiver<(usize, Position)>,
+    /// How many rows the batches that are being written have.
+    rows: usize,
+    appetite: usize,
 }
 
 impl Destination for PassWriter {
@@ -247,6 +268,17 @@ impl Destination for PassWriter {
 }
 
 impl Writer for PassWriter {
+    fn appetite(&self) -> usize {
+        let pass = lock(&self.pass);
+        let milliseconds = pass.loader.round_trip().unwrap_or_default().as_millis() as usize;
+        (milliseconds * BYTES_PER_MILLISECOND).min(self.appetite).min(pass.rules.largest_write)
+    }
+
+    fn prepare(&mut self, rows: Rows<'_>) -> Result<usize> {
+        (self.rows, self.appetite) = (rows.len(), self.appetite.saturating_mul(4));
+        Ok(rows.len())
+    }
+
     fn begin(&mut self) -> Result<()> {
         let mut pass = lock(&self.pass);
         // Stopping here and not in the batch itself lets its bad rows be reported first.
@@ -269,10 +301,12 @@ impl Writer for PassWriter {
 
     fn commit(&mut self) -> Result<()> {
         let mut pass = lock(&self.pass);
-        pass.state.position = self.positions.recv().map_err(|_| Error::stopped())?;
+        while self.rows > 0 {
+            let (rows, position) = self.positions.recv().map_err(|_| Error::stopped())?;
+            (self.rows, pass.state.position) = (self.rows - rows, position);
+        }
         let may_commit = pass.loader.is_resumable() && pass.check_rejects().is_ok();
-        let is_due = may_commit && pass.opened.is_some_and(|it| it.elapsed() >= pass.pause);
-        let committed = if is_due { pass.commit() } else { Ok(()) };
+        let committed = if may_commit && pass.is_due() { pass.commit() } else { Ok(()) };
         pass.conclusive(committed)
     }
 

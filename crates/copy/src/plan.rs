@@ -34,6 +34,11 @@ impl Task {
     }
 }
 
+/// The names of their tables in the target.
+pub(crate) fn targets(tasks: &[Task]) -> Vec<TableName> {
+    tasks.iter().map(|task| task.load.table.name.clone()).collect()
+}
+
 pub(crate) struct Plan {
     pub tasks: Vec<Task>,
     /// What the source has other than tables.
@@ -45,12 +50,14 @@ impl Copier {
     pub(crate) fn plan(&self, may_guess: bool) -> Result<Plan> {
         let mut naming = Naming::new(self)?;
         let (sources, others) = self.chosen_tables(&naming)?;
-        let mut tasks = Vec::new();
-        for from in &sources {
-            let into = self.target_name(&naming, from)?;
-            naming.reserve(&into)?;
-            tasks.push(self.task(&naming, from, into, may_guess)?);
-        }
+        let targets = sources.iter().map(|from| self.target_name(&naming, from));
+        let targets = targets.collect::<Result<Vec<_>>>()?;
+        targets.iter().try_for_each(|into| naming.reserve(into))?;
+        self.source.survey(&sources)?;
+        self.target.survey(&targets)?;
+        let pairs = sources.iter().zip(targets);
+        let tasks = pairs.map(|(from, into)| self.task(&naming, from, into, may_guess));
+        let mut tasks = tasks.collect::<Result<Vec<_>>>()?;
         self.source.remarks().into_iter().for_each(|remark| self.warn(remark));
         shape::refuse_unused(&self.options, &naming, &tasks)?;
         if self.options.is_all() {

@@ -122,8 +122,8 @@ pub(crate) struct Prepare {
     pub since: Option<Since>,
     pub sieve: Option<Sieve>,
     pub expected_rows: Option<u64>,
-    /// Gets the position at the end of each batch that is sent on.
-    pub positions: Sender<Position>,
+    /// Gets the length of each batch that is sent on, and the position at its end.
+    pub positions: Sender<(usize, Position)>,
     pub schema: Arc<Schema>,
 }
 
@@ -185,11 +185,24 @@ impl Transform for Prepare {
         let share = |expected: u64| (self.position.rows as f64 / expected as f64).min(1.0);
         batch.progress = batch.progress.or(self.expected_rows.map(share));
         self.fitter.fit_batch(&mut batch);
-        self.positions.send(self.position).map_err(|_| Error::stopped())?;
-        out.send(0, batch)
+        self.positions.send((batch.len(), self.position)).map_err(|_| Error::stopped())?;
+        out.send(0, if batch.has_faults() { bad_rows_last(batch) } else { batch })
     }
 
     fn end(&mut self, _input: usize, _out: &mut dyn Outputs) -> Result<()> {
         self.skipping.map_or(Ok(()), |_| Err(Error::fatal(CHANGED)))
     }
+}
+
+/// Among the others, each bad row would cut the batch into one more write.
+fn bad_rows_last(mut batch: Batch) -> Batch {
+    let mut order: Vec<_> = (0..batch.len()).collect();
+    order.sort_by_cached_key(|&index| batch.fault(index).is_some());
+    let mut sorted = batch.derive(batch.schema().clone());
+    for index in order {
+        let (number, fault) = (batch.row(index).position.number, batch.fault(index).cloned());
+        sorted.push(number, batch.values_mut(index).iter_mut().map(Value::take));
+        fault.into_iter().for_each(|cause| sorted.fault_last(cause));
+    }
+    sorted
 }

@@ -7,7 +7,7 @@ use mig_engine::Rejects;
 use mig_sql::{Access, Mode, Snapshot, TableName};
 
 use crate::keys::parents_first;
-use crate::plan::{Plan, Task};
+use crate::plan::{Plan, Task, targets};
 use crate::since::Since;
 use crate::table::Setting;
 use crate::{Copied, Copier, Summary, Tables};
@@ -15,6 +15,11 @@ use crate::{Copied, Copier, Summary, Tables};
 /// Below this many rows for each, key ranges gain less than their connections cost.
 const ROWS_PER_PART: u64 = 500_000;
 const ROWS_PER_ASKED_PART: u64 = 10_000;
+
+/// Work that is mostly waiting for a server is done this many at a time, whatever the cores.
+pub(crate) const WAITING_JOBS: usize = 4;
+/// A table of up to this many rows is such work.
+const FEW_ROWS: u64 = 5_000;
 
 impl Copier {
     /// Copies, calling `each` as each table ends. An `Err` means that no row moved.
@@ -33,12 +38,14 @@ impl Copier {
             .rejects_file()
             .map(|path| Rejects::open(&path, is_wanted).map(Arc::new))
             .transpose()?;
-        if options.opens() {
+        if options.opens() && options.before.is_some() {
             self.run_script("--before", &options.before)?;
+            self.target.survey(&targets(&tasks))?;
         }
         if options.opens() && tasks.len() > 1 {
             tasks.iter().try_for_each(|task| self.target.check(&task.load))?;
         }
+        self.target.survey(&[])?;
         let settings = self.arrange(&mut tasks, rejects.as_ref())?;
         let copied = self.copy_tables(&mut tasks, &settings, each);
         rejects.iter().try_for_each(|rejects| rejects.flush())?;
@@ -126,12 +133,9 @@ impl Copier {
         Ok(self.source.place(&table)? == self.target.place(&table)?)
     }
 
-    pub(crate) fn jobs(&self) -> usize {
-        if !self.target.loads_side_by_side() {
-            return 1;
-        }
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        self.options.jobs.unwrap_or(cores.clamp(2, 4)).max(1)
+    /// How many tables to work on side by side, with `usual` for what the options leave open.
+    pub(crate) fn jobs_or(&self, usual: usize) -> usize {
+        if self.target.loads_side_by_side() { self.options.jobs.unwrap_or(usual).max(1) } else { 1 }
     }
 
     /// Takes the snapshot, and decides how much is read at once.
@@ -148,17 +152,18 @@ impl Copier {
                 expected_rows,
                 parts: 1,
                 readers: 1,
+                passes: 1,
             });
         }
-        let mut jobs = self.jobs();
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let small = settings.iter().filter_map(|it| it.expected_rows).filter(|it| *it <= FEW_ROWS);
+        let are_most_small = small.count() > tasks.len() / 2;
+        let mut jobs = self.jobs_or(if are_most_small { WAITING_JOBS } else { cores.clamp(2, 4) });
         let total: u64 = settings.iter().filter_map(|it| it.expected_rows).sum();
         // Each range keeps a core busy at both ends.
         let (most_parts, least_rows) = match options.jobs {
             Some(_) => (jobs, ROWS_PER_ASKED_PART),
-            None => (
-                jobs.min(std::thread::available_parallelism().map_or(1, usize::from) / 2),
-                ROWS_PER_PART,
-            ),
+            None => (jobs.min(cores / 2), ROWS_PER_PART),
         };
         let may_split = options.mode != Mode::Truncate
             && options.max_rejects.is_none()
@@ -186,6 +191,7 @@ impl Copier {
         }
         for setting in &mut settings {
             (setting.parts, setting.readers) = (setting.parts.min(jobs), jobs);
+            setting.passes = jobs.min(reads);
         }
         Ok(settings)
     }
@@ -234,6 +240,7 @@ impl Copier {
     /// The work that follows once every table is in.
     fn close(&self, tasks: &[Task], others: Vec<String>, summary: &mut Summary) -> Result<()> {
         let options = &self.options;
+        self.target.survey(&targets(tasks))?;
         if options.delete_missing {
             for (index, _) in parents_first(tasks).into_iter().rev() {
                 let (task, tally) = (&tasks[index], &mut summary.tables[index].tally);
@@ -280,7 +287,7 @@ impl Copier {
         if !self.forgets_last() {
             return Ok(());
         }
-        let names = Vec::from_iter(tasks.iter().map(|task| task.load.table.name.clone()));
+        let names = targets(tasks);
         // The second try has a new connection, and learns whether the first got through.
         let forget = || self.target.forget_last(&names);
         forget().or_else(|_| forget()).map_err(|error| {

@@ -26,6 +26,7 @@ pub(crate) struct Since {
     source_column: (Text, Type),
     /// Rows below this were copied before.
     floor: Option<i64>,
+    stored: Option<i64>,
     highest: Arc<AtomicI64>,
     now: i64,
 }
@@ -69,6 +70,7 @@ impl Since {
             column,
             source_column,
             floor: None,
+            stored,
             highest: Arc::new(NOTHING.into()),
             now,
         };
@@ -159,7 +161,7 @@ impl Since {
 
     pub(crate) fn store(&self, copier: &Copier) -> Result<()> {
         match self.highest.load(Ordering::Relaxed) {
-            NOTHING => Ok(()),
+            mark if mark == NOTHING || Some(mark) == self.stored => Ok(()),
             mark => copier.target.set_mark(&self.name, &mark.to_string()),
         }
     }

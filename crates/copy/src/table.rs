@@ -15,6 +15,8 @@ use crate::shards::Sieve;
 use crate::since::Since;
 use crate::{Copied, Copier};
 
+/// How much all passes together may gather for a distant target.
+const GATHERED_BYTES: usize = 8 << 20;
 const RETRIES: u32 = 6;
 const FIRST_RETRY_PAUSE: Duration = Duration::from_millis(50);
 
@@ -26,6 +28,8 @@ pub(crate) struct Setting {
     pub parts: usize,
     /// How many of them may be read at once.
     pub readers: usize,
+    /// How many passes, of this table and of others, share the memory.
+    pub passes: usize,
 }
 
 /// Why a load must be opened again.
@@ -179,6 +183,10 @@ impl TableCopy<'_> {
             rejects: self.setting.rejects.clone(),
             reject_limit: options.reject_limit(),
             lists_all: options.mode.is_atomic(),
+            // An upsert holds further copies of its rows.
+            largest_write: GATHERED_BYTES
+                / self.setting.passes
+                / if options.mode == Mode::Upsert { 2 } else { 1 },
         });
         let columns: Vec<_> = task.scan.table.columns.iter().map(|it| (&it.name, &it.ty)).collect();
         let shape = xxh3_64(format!("{columns:?} {:?}", self.range_key()).as_bytes());

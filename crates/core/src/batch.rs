@@ -128,6 +128,24 @@ impl Batch {
         kept
     }
 
+    /// The rows of this batch and then those of `later` ones, which have its schema and origin.
+    pub fn join(mut self, later: Vec<Self>) -> Self {
+        self.values.reserve_exact(later.iter().map(|batch| batch.values.len()).sum());
+        for Self { values, numbers, faults, progress, .. } in later {
+            let before = self.len();
+            self.faults.extend(faults.into_iter().map(|(row, cause)| (before + row, cause)));
+            self.values.extend(values);
+            self.numbers.extend(numbers);
+            self.progress = progress;
+        }
+        self
+    }
+
+    /// Roughly the memory that its values hold.
+    pub fn weight(&self) -> usize {
+        self.values.iter().map(Value::weight).sum()
+    }
+
     /// Whether any row is marked as bad.
     pub fn has_faults(&self) -> bool {
         !self.faults.is_empty()

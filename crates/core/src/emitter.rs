@@ -102,7 +102,9 @@ impl<'a> Emitter<'a> {
         }
         self.bytes = 0;
         self.batch.progress = self.estimate.as_ref().and_then(|estimate| estimate());
-        let next = self.batch.derive(self.batch.schema().clone());
+        // Without some room to spare, every other batch would be moved to twice the memory.
+        let (schema, origin) = (self.batch.schema().clone(), self.batch.origin().clone());
+        let next = Batch::new(schema, origin, self.batch.len() + self.batch.len() / 8);
         (self.send)(std::mem::replace(&mut self.batch, next))
     }
 }

@@ -101,6 +101,12 @@ pub trait Destination: Send {
 /// Rows are durable once `commit` returns, and not before. Retrying, splitting and counting belong
 /// to the engine. A writer with no transactions implements none of those three.
 pub trait Writer: Send {
+    /// How many bytes of rows it wants at once, where each write waits for a distant server. The
+    /// engine joins batches up to that size, as long as they come without delay.
+    fn appetite(&self) -> usize {
+        0
+    }
+
     /// Does slow work for `rows` while no transaction is open, and says how many of them the next
     /// transaction should take. It answers within a few seconds, with 0 if none is ready yet.
     fn prepare(&mut self, rows: Rows<'_>) -> Result<usize> {

@@ -9,8 +9,11 @@ use tokio::task::JoinHandle;
 
 use crate::server::{RUNTIME, malformed, write};
 
-const MOST_DOCUMENTS: usize = 1000;
-const MOST_BYTES: usize = 1 << 20;
+/// The first command is small, so that the server starts at once. Each later one may be twice the
+/// last, up to a multiple that stays well below the server's 16 MB.
+const FIRST_DOCUMENTS: usize = 1000;
+const FIRST_BYTES: usize = 1 << 20;
+const LARGEST_MULTIPLE: usize = 8;
 
 pub(crate) const DUPLICATE_KEY: i32 = 11000;
 
@@ -46,6 +49,7 @@ pub(crate) struct Bulk {
     list: &'static CStr,
     items: RawArrayBuf,
     rows: Vec<usize>,
+    multiple: usize,
     sent: Option<(Vec<usize>, JoinHandle<Result<Document>>)>,
     refusals: Vec<Refusal>,
 }
@@ -63,13 +67,16 @@ impl Bulk {
         let mut head = RawDocumentBuf::from_iter([(verb, collection)]);
         head.append(cstr!("ordered"), false);
         let (items, rows) = (RawArrayBuf::new(), Vec::new());
-        Self { db: db.clone(), head, list, items, rows, sent: None, refusals: Vec::new() }
+        let (multiple, sent, refusals) = (1, None, Vec::new());
+        Self { db: db.clone(), head, list, items, rows, multiple, sent, refusals }
     }
 
     pub(crate) fn push(&mut self, row: usize, item: &RawDocument) -> Result<()> {
         let bytes = self.items.as_bytes().len() + item.as_bytes().len();
-        if self.rows.len() == MOST_DOCUMENTS || bytes > MOST_BYTES {
+        if self.rows.len() == FIRST_DOCUMENTS * self.multiple || bytes > FIRST_BYTES * self.multiple
+        {
             self.send()?;
+            self.multiple = LARGEST_MULTIPLE.min(self.multiple * 2);
         }
         self.items.push(item);
         self.rows.push(row);

@@ -1,8 +1,10 @@
 //! One load, without transactions: rows first, then a checkpoint. What an interrupted run wrote
 //! after its checkpoint is removed by its counted ids, or recognized when the same rows come again.
 
+use std::time::Duration;
+
 use mig_core::{Error, Result, Rows, Value, Written};
-use mig_sql::{Closing, Load, Loader, Mode, Table};
+use mig_sql::{Closing, Load, Loader, Mode, RoundTrip, Table};
 use mongodb::Database;
 use mongodb::bson::oid::ObjectId;
 use mongodb::bson::{self, Bson, doc};
@@ -25,6 +27,7 @@ pub(crate) struct MongoLoader {
     writer: Writer,
     /// The documents added since the last commit.
     added: i64,
+    round_trip: RoundTrip,
 }
 
 impl MongoLoader {
@@ -53,7 +56,8 @@ impl MongoLoader {
             shape.ids = Ids::Counted(next);
         }
         let writer = Writer { db: db.clone(), collection, shape, replay: Replay::Over, key };
-        let mut loader = Self { load, lease, checkpoint, writer, added: 0 };
+        let (added, round_trip) = Default::default();
+        let mut loader = Self { load, lease, checkpoint, writer, added, round_trip };
         match is_resumed {
             true if loader.load.restart
                 || (loader.checkpoint.state.is_none() && loader.owns_all()) =>
@@ -161,8 +165,12 @@ impl Loader for MongoLoader {
         self.checkpoint.is_made && self.load.mode != Mode::Truncate
     }
 
+    fn round_trip(&self) -> Option<Duration> {
+        self.round_trip.if_distant()
+    }
+
     fn write(&mut self, rows: Rows<'_>) -> Result<Written> {
-        self.lease.check()?;
+        self.round_trip.time(|| self.lease.check())?;
         let written = self.writer.write(rows)?;
         self.added += written.tally.created as i64;
         Ok(written)

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use futures_util::io::AllowStdIo;
 use futures_util::{FutureExt, TryStreamExt};
 use mig_core::{Error, ErrorKind, Result, Value};
-use mig_sql::EachRow;
+use mig_sql::{EachRow, RoundTrip};
 use tiberius::error::Error as TdsError;
 use tiberius::{
     AuthMethod, ColumnData, Config, EncryptionLevel, Query, QueryItem, SqlBulkCopyOption, TokenRow,
@@ -30,6 +30,7 @@ pub(crate) struct Client {
     /// After a break in mid-message the session cannot be used again, and the server rolls back.
     tds: Result<Tds>,
     transaction: Transaction,
+    pub round_trip: RoundTrip,
 }
 
 #[derive(PartialEq)]
@@ -51,7 +52,8 @@ impl Client {
                 Ok(tds) => {
                     socket.set_read_timeout(location.reply_timeout)?;
                     socket.set_write_timeout(location.reply_timeout)?;
-                    let mut client = Self { tds: Ok(tds), transaction: Transaction::None };
+                    let (transaction, round_trip) = (Transaction::None, RoundTrip::default());
+                    let mut client = Self { tds: Ok(tds), transaction, round_trip };
                     return client.batch(SETTINGS).map(|()| client);
                 }
                 Err(TdsError::Routing { host, port }) => {
@@ -176,7 +178,7 @@ impl Client {
             return Err(Error::fatal("the server has rolled the transaction back"));
         }
         let tds = self.tds.as_mut().map_err(|error| error.clone())?;
-        finish(work(tds)).map_err(|failure| match failure {
+        self.round_trip.time(|| finish(work(tds))).map_err(|failure| match failure {
             TdsError::Server(_) => self.after_refusal(convert(failure)),
             _ => {
                 let error = convert(failure);

@@ -1,6 +1,9 @@
+use std::time::Duration;
+
 use mig_core::{Error, ErrorKind, Result, Text, Value};
 use mig_sql::{
-    Connection, Dialect, EachRow, ForeignKey, Listing, RunLock, Table, TableColumn, TableName,
+    Connection, Dialect, EachRow, ForeignKey, Listing, RunLock, Spares, Table, TableColumn,
+    TableName,
 };
 
 use crate::client::Client;
@@ -14,12 +17,14 @@ pub(crate) struct SqlServerConnection {
     client: Client,
     stager: Stager,
     location: Location,
+    lock_clients: Spares<Client>,
 }
 
 impl SqlServerConnection {
     pub(crate) fn open(location: Location) -> Result<Self> {
         let client = Client::connect(&location)?;
-        Ok(Self { client, stager: Stager::new(location.clone()), location })
+        let (stager, lock_clients) = (Stager::new(location.clone()), Spares::default());
+        Ok(Self { client, stager, location, lock_clients })
     }
 
     fn value(&mut self, sql: &str, parameters: &[Value]) -> Result<Value> {
@@ -60,6 +65,10 @@ impl Connection for SqlServerConnection {
 
     fn describe(&mut self, table: &TableName) -> Result<Option<Table>> {
         catalog::describe(self, table)
+    }
+
+    fn round_trip(&self) -> Option<Duration> {
+        self.client.round_trip.if_distant()
     }
 
     fn referrers(&mut self, table: &TableName) -> Result<Vec<(TableName, ForeignKey)>> {
@@ -140,7 +149,7 @@ impl Connection for SqlServerConnection {
     }
 
     fn try_lock(&mut self, name: &str) -> Result<Option<RunLock>> {
-        lock::try_lock(&self.location, name)
+        lock::try_lock(&self.location, name, &self.lock_clients)
     }
 
     /// Lines that say `GO` part the batches, as in Microsoft's tools.

@@ -7,32 +7,71 @@ use crate::connection::MySqlConnection;
 use crate::declaration::{Declaration, unquote};
 use crate::dialect::{ENGINE, Flavor};
 use crate::keys;
+use crate::link::Rows;
 use crate::value::text;
 
 /// Each catalog is asked by itself: joined, MariaDB would open every table of the server.
-pub(crate) const OF_TABLE: &str = "table_schema = ? AND table_name = ?";
+const OF_TABLE: &str = "table_schema = ? AND table_name = ?";
 
-pub(crate) fn describe(db: &mut MySqlConnection, name: &TableName) -> Result<Option<Table>> {
+const TRIGGERS: &str = "SELECT trigger_name FROM information_schema.triggers
+                        WHERE event_object_schema = ? AND event_object_table = ?";
+
+/// Keeps a request far below any server's `max_allowed_packet`.
+const TABLES_AT_ONCE: usize = 200;
+
+/// Runs queries whose two `?` are a schema and a name, for many tables in each round trip.
+pub(crate) fn about_each<const N: usize>(
+    db: &mut MySqlConnection,
+    queries: [&str; N],
+    tables: &[TableName],
+) -> Result<Vec<[Rows; N]>> {
+    let mut found = Vec::new();
+    for tables in tables.chunks(TABLES_AT_ONCE) {
+        let spell = |table| {
+            let [schema, name] = db.named(table).map(|part| db.flavor.literal(&part));
+            let fillers = [schema, name, String::new()];
+            queries.map(|sql| sql.split('?').zip(&fillers).flat_map(|(a, b)| [a, b]).collect())
+        };
+        let spelled: Vec<String> = tables.iter().flat_map(spell).collect();
+        let mut answers = db.link.ask_all(&spelled)?.into_iter();
+        found.extend(tables.iter().map(|_| queries.map(|_| answers.next().unwrap_or_default())));
+    }
+    Ok(found)
+}
+
+pub(crate) fn describe(
+    db: &mut MySqlConnection,
+    names: &[TableName],
+) -> Result<Vec<Option<Table>>> {
     let sql = format!(
         "SELECT column_name, column_type, collation_name, is_nullable, column_default, extra
          FROM information_schema.columns WHERE {OF_TABLE} ORDER BY ordinal_position"
     );
-    let rows = db.rows(&sql, &db.named(name))?;
-    if rows.is_empty() {
-        return Ok(None);
-    }
+    let columns = about_each(db, [&sql], names)?;
+    let named =
+        names.iter().zip(&columns).map(|(name, [rows])| (!rows.is_empty()).then_some((name, rows)));
+    let present: Vec<_> = named.clone().flatten().map(|(name, _)| name.clone()).collect();
+    let queries = [checks(db.flavor), keys::INDEXES, keys::KEY_COLUMNS, keys::KEY_RULES, TRIGGERS];
+    let mut details = about_each(db, queries, &present)?.into_iter();
+    Ok(named
+        .map(|found| found.and_then(|(name, rows)| Some(table(db, name, rows, details.next()?))))
+        .collect())
+}
+
+fn table(db: &MySqlConnection, name: &TableName, rows: &Rows, details: [Rows; 5]) -> Table {
+    let [checks, indexes, key_columns, key_rules, triggers] = details;
     let mut table =
         Table::new(name.clone(), rows.iter().map(|row| column(db.flavor, row)).collect());
-    read_checks(db, &mut table)?;
-    keys::read_indexes(db, &mut table)?;
-    table.foreign_keys = keys::foreign_keys(db, name)?;
-    table.extras.extend(triggers(db, name)?);
+    add_checks(db.flavor, &mut table, &checks);
+    keys::add_indexes(db, &mut table, &indexes);
+    table.foreign_keys = keys::foreign_keys(db, &key_columns, &key_rules);
+    table.extras.extend(triggers.iter().map(|row| trigger(row)));
     let updated = rows.iter().filter(|row| text(&row[5]).contains("on update"));
     table.extras.extend(updated.map(|row| format!("ON UPDATE of `{}`", text(&row[0]))));
     if rows.iter().any(|row| text(&row[2]).ends_with("_ci")) {
         table.extras.push("collations".into());
     }
-    Ok(Some(table))
+    table
 }
 
 fn column(flavor: Flavor, row: &[Value]) -> TableColumn {
@@ -89,9 +128,8 @@ fn default(
     Some(if is_exact { ColumnDefault::Literal(value) } else { ColumnDefault::Other(sql) })
 }
 
-/// Lists the checks, except that one which only asks for JSON gives its column that type.
-fn read_checks(db: &mut MySqlConnection, table: &mut Table) -> Result<()> {
-    let sql = match db.flavor {
+fn checks(flavor: Flavor) -> &'static str {
+    match flavor {
         Flavor::MariaDb => {
             "SELECT constraint_name, check_clause FROM information_schema.check_constraints
              WHERE constraint_schema = ? AND table_name = ?"
@@ -101,25 +139,43 @@ fn read_checks(db: &mut MySqlConnection, table: &mut Table) -> Result<()> {
              JOIN information_schema.table_constraints USING (constraint_schema, constraint_name)
              WHERE table_schema = ? AND table_name = ? AND constraint_type = 'CHECK'"
         }
-    };
-    for row in db.rows(sql, &db.named(&table.name))? {
+    }
+}
+
+/// Lists the checks, except that one which only asks for JSON gives its column that type.
+fn add_checks(flavor: Flavor, table: &mut Table, checks: &Rows) {
+    for row in checks {
         let is_json = |it: &&mut TableColumn| {
             it.ty == Type::Text(None)
-                && text(&row[1]) == format!("json_valid({})", db.flavor.quote(&it.name))
+                && text(&row[1]) == format!("json_valid({})", flavor.quote(&it.name))
         };
         match table.columns.iter_mut().find(is_json) {
             Some(column) => (column.ty, column.native) = (Type::Json, None),
             None => table.extras.push(format!("check `{}`", text(&row[0]))),
         }
     }
-    Ok(())
+}
+
+fn trigger(row: &[Value]) -> String {
+    format!("trigger `{}`", text(&row[0]))
 }
 
 pub(crate) fn triggers(db: &mut MySqlConnection, table: &TableName) -> Result<Vec<String>> {
-    let sql = "SELECT trigger_name FROM information_schema.triggers
-               WHERE event_object_schema = ? AND event_object_table = ?";
-    let rows = db.rows(sql, &db.named(table))?;
-    Ok(rows.iter().map(|row| format!("trigger `{}`", text(&row[0]))).collect())
+    Ok(db.rows(TRIGGERS, &db.named(table))?.iter().map(|row| trigger(row)).collect())
+}
+
+/// As [`fact`], for many tables and as text.
+pub(crate) fn facts(
+    db: &mut MySqlConnection,
+    tables: &[TableName],
+    expressions: &str,
+) -> Result<Vec<Option<Vec<Value>>>> {
+    let found = about_each(db, [&about_table(expressions)], tables)?;
+    Ok(found.into_iter().map(|[mut rows]| rows.pop()).collect())
+}
+
+fn about_table(expressions: &str) -> String {
+    format!("SELECT {expressions} FROM information_schema.tables t WHERE {OF_TABLE}")
 }
 
 /// An expression over the table's row `t` in the catalog, if it has one.
@@ -128,8 +184,7 @@ pub(crate) fn fact(
     table: &TableName,
     expression: &str,
 ) -> Result<Option<Value>> {
-    let sql = format!("SELECT {expression} FROM information_schema.tables t WHERE {OF_TABLE}");
-    Ok(db.rows(&sql, &db.named(table))?.concat().pop())
+    Ok(db.rows(&about_table(expression), &db.named(table))?.concat().pop())
 }
 
 pub(crate) fn list(db: &mut MySqlConnection) -> Result<Listing> {

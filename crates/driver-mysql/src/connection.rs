@@ -1,9 +1,10 @@
 use std::sync::Weak;
+use std::time::Duration;
 
 use mig_core::{ErrorKind, Result, Value};
 use mig_sql::{
-    Access, Connection, Dialect, EachRow, ForeignKey, Listing, RunLock, Table, TableColumn,
-    TableName,
+    Access, Connection, Dialect, EachRow, ForeignKey, Listing, RunLock, Spares, Surveyed, Table,
+    TableColumn, TableName,
 };
 use mysql_async::consts::StatusFlags;
 use mysql_async::prelude::Queryable;
@@ -38,6 +39,7 @@ pub(crate) struct MySqlConnection {
     in_transaction: bool,
     /// The marks of the run locks that were taken here.
     marks: Vec<Weak<str>>,
+    lock_links: Spares<Link>,
 }
 
 impl MySqlConnection {
@@ -74,6 +76,7 @@ impl MySqlConnection {
             takes_arrays,
             in_transaction: false,
             marks: Vec::new(),
+            lock_links: Spares::default(),
         })
     }
 
@@ -91,6 +94,20 @@ impl MySqlConnection {
 
     pub(crate) fn rows(&mut self, sql: &str, parameters: &[Value]) -> Result<Vec<Vec<Value>>> {
         (self as &mut dyn Connection).rows(sql, parameters)
+    }
+
+    /// What tells a table of the catalog from every other.
+    fn place_sql(&self) -> String {
+        let server = if self.flavor == Flavor::MySql { "@@server_uuid" } else { "@@hostname" };
+        format!(
+            "concat_ws('/', hex({server}), @@port, hex(@@datadir), hex(table_schema), hex(table_name))"
+        )
+    }
+
+    fn can_roll_back_all(&mut self, tables: &[TableName]) -> Result<bool> {
+        let sql =
+            "(SELECT transactions FROM information_schema.engines e WHERE e.engine = t.engine)";
+        Ok(catalog::facts(self, tables, sql)?.iter().flatten().all(|row| text(&row[0]) != "NO"))
     }
 
     fn end(&mut self, statement: &str) -> Result<()> {
@@ -139,7 +156,20 @@ impl Connection for MySqlConnection {
     }
 
     fn describe(&mut self, table: &TableName) -> Result<Option<Table>> {
-        catalog::describe(self, table)
+        Ok(catalog::describe(self, std::slice::from_ref(table))?.remove(0))
+    }
+
+    fn survey(&mut self, tables: &[TableName]) -> Result<Vec<Option<Surveyed>>> {
+        let facts = catalog::facts(self, tables, &format!("{}, table_rows", self.place_sql()))?;
+        let surveyed = |(table, facts): (Option<Table>, Option<Vec<Value>>)| {
+            let [place, rows] = [0, 1].map(|at| facts.as_ref().map(|facts| text(&facts[at])));
+            Some(Surveyed { table: table?, place: place?.into(), rows: rows?.parse().ok() })
+        };
+        Ok(catalog::describe(self, tables)?.into_iter().zip(facts).map(surveyed).collect())
+    }
+
+    fn round_trip(&self) -> Option<Duration> {
+        self.link.round_trip.if_distant()
     }
 
     fn describe_query(&mut self, sql: &str) -> Result<Vec<TableColumn>> {
@@ -160,11 +190,7 @@ impl Connection for MySqlConnection {
     }
 
     fn place(&mut self, table: &TableName) -> Result<Option<String>> {
-        let server = if self.flavor == Flavor::MySql { "@@server_uuid" } else { "@@hostname" };
-        let place = format!(
-            "concat_ws('/', hex({server}), @@port, hex(@@datadir), hex(table_schema), hex(table_name))"
-        );
-        Ok(catalog::fact(self, table, &place)?.map(|place| text(&place).into()))
+        Ok(catalog::fact(self, table, &self.place_sql())?.map(|place| text(&place).into()))
     }
 
     fn estimate_rows(&mut self, table: &TableName) -> Result<Option<u64>> {
@@ -173,9 +199,7 @@ impl Connection for MySqlConnection {
     }
 
     fn can_roll_back(&mut self, table: &TableName) -> Result<bool> {
-        let sql =
-            "(SELECT transactions FROM information_schema.engines e WHERE e.engine = t.engine)";
-        Ok(catalog::fact(self, table, sql)?.is_none_or(|answer| text(&answer) != "NO"))
+        self.can_roll_back_all(std::slice::from_ref(table))
     }
 
     fn dependants(&mut self, table: &TableName) -> Result<Vec<String>> {
@@ -191,10 +215,7 @@ impl Connection for MySqlConnection {
     }
 
     fn begin_snapshot(&mut self, tables: &[TableName]) -> Result<bool> {
-        let mut is_whole = true;
-        for table in tables {
-            is_whole &= self.can_roll_back(table)?;
-        }
+        let is_whole = self.can_roll_back_all(tables)?;
         self.link.run(
             "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION WITH CONSISTENT SNAPSHOT",
         )?;
@@ -207,6 +228,11 @@ impl Connection for MySqlConnection {
 
     fn rollback(&mut self) -> Result<()> {
         self.end("ROLLBACK AND NO CHAIN NO RELEASE")
+    }
+
+    /// The next savepoint of its name takes its place, so none needs releasing.
+    fn end_savepoint(&mut self, keep: bool) -> Result<()> {
+        if keep { Ok(()) } else { self.execute("ROLLBACK TO SAVEPOINT mig", &[]).map(drop) }
     }
 
     fn set_foreign_key_checks(&mut self, on: bool) -> Result<()> {
@@ -248,7 +274,9 @@ impl Connection for MySqlConnection {
     }
 
     fn try_lock(&mut self, name: &str) -> Result<Option<RunLock>> {
-        let Some((lock, mark)) = lock::take(&self.link, name)? else { return Ok(None) };
+        let Some((lock, mark)) = lock::take(&self.link, name, &self.lock_links)? else {
+            return Ok(None);
+        };
         self.marks.retain(|mark| mark.strong_count() > 0);
         self.marks.push(mark);
         Ok(Some(lock))

@@ -3,18 +3,27 @@
 use mig_core::{Result, Text, Value};
 use mig_sql::{ForeignKey, Index, Table, TableName};
 
-use crate::catalog::OF_TABLE;
+use crate::catalog::about_each;
 use crate::connection::MySqlConnection;
 use crate::declaration::Declaration;
 use crate::layout::WIDEST_KEY;
+use crate::link::Rows;
 use crate::value::text;
 
-pub(crate) fn read_indexes(db: &mut MySqlConnection, table: &mut Table) -> Result<()> {
-    let sql = format!(
-        "SELECT index_name, non_unique, column_name, sub_part, index_type
-         FROM information_schema.statistics WHERE {OF_TABLE} ORDER BY index_name, seq_in_index"
-    );
-    for parts in db.rows(&sql, &db.named(&table.name))?.chunk_by(|a, b| a[0] == b[0]) {
+pub(crate) const INDEXES: &str = "
+    SELECT index_name, non_unique, column_name, sub_part, index_type FROM information_schema.statistics
+    WHERE table_schema = ? AND table_name = ? ORDER BY index_name, seq_in_index";
+pub(crate) const KEY_COLUMNS: &str = "
+    SELECT constraint_name, column_name, referenced_table_schema, referenced_table_name, referenced_column_name
+    FROM information_schema.key_column_usage
+    WHERE table_schema = ? AND table_name = ? AND referenced_table_name IS NOT NULL ORDER BY 1, ordinal_position";
+pub(crate) const KEY_RULES: &str = "
+    SELECT constraint_name, delete_rule, update_rule FROM information_schema.referential_constraints
+    WHERE constraint_schema = ? AND table_name = ? ORDER BY 1";
+
+/// Adds what [`INDEXES`] found.
+pub(crate) fn add_indexes(db: &MySqlConnection, table: &mut Table, indexes: &Rows) {
+    for parts in indexes.chunk_by(|a, b| a[0] == b[0]) {
         let (name, unique) = (text(&parts[0][0]), text(&parts[0][1]) == "0");
         let columns: Vec<_> = parts.iter().map(|part| text(&part[2])).collect();
         let is_plain = matches!(&*text(&parts[0][4]), "BTREE" | "HASH")
@@ -31,7 +40,6 @@ pub(crate) fn read_indexes(db: &mut MySqlConnection, table: &mut Table) -> Resul
             table.extras.push(format!("prefix, expression, full-text or spatial index `{name}`"));
         }
     }
-    Ok(())
 }
 
 fn width(db: &MySqlConnection, table: &Table, columns: &[Text]) -> Option<u32> {
@@ -41,19 +49,8 @@ fn width(db: &MySqlConnection, table: &Table, columns: &[Text]) -> Option<u32> {
         .sum()
 }
 
-pub(crate) fn foreign_keys(db: &mut MySqlConnection, table: &TableName) -> Result<Vec<ForeignKey>> {
-    let sql = format!(
-        "SELECT constraint_name, column_name, referenced_table_schema, referenced_table_name,
-           referenced_column_name FROM information_schema.key_column_usage
-         WHERE {OF_TABLE} AND referenced_table_name IS NOT NULL ORDER BY 1, ordinal_position"
-    );
-    let columns = db.rows(&sql, &db.named(table))?;
-    if columns.is_empty() {
-        return Ok(Vec::new());
-    }
-    let sql = "SELECT constraint_name, delete_rule, update_rule FROM information_schema.referential_constraints
-               WHERE constraint_schema = ? AND table_name = ? ORDER BY 1";
-    let rules = db.rows(sql, &db.named(table))?;
+/// The keys that [`KEY_COLUMNS`] and [`KEY_RULES`] found.
+pub(crate) fn foreign_keys(db: &MySqlConnection, columns: &Rows, rules: &Rows) -> Vec<ForeignKey> {
     let foreign_key = |rules: &Vec<Value>| {
         let parts: Vec<_> =
             columns.iter().filter(|part| text(&part[0]) == text(&rules[0])).collect();
@@ -66,7 +63,7 @@ pub(crate) fn foreign_keys(db: &mut MySqlConnection, table: &TableName) -> Resul
             on_update: text(&rules[2]),
         })
     };
-    Ok(rules.iter().filter_map(foreign_key).collect())
+    rules.iter().filter_map(foreign_key).collect()
 }
 
 pub(crate) fn referrers(
@@ -78,12 +75,15 @@ pub(crate) fn referrers(
                AND table_schema NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys')";
     let [schema, name] = db.named(parent);
     let (parent, mut found) = (db.table_name(&schema, &name), Vec::new());
-    for row in db.rows(sql, &[schema, name])? {
-        let child = db.table_name(&row[0], &row[1]);
+    let children = db.rows(sql, &[schema, name])?;
+    let children: Vec<_> = children.iter().map(|row| db.table_name(&row[0], &row[1])).collect();
+    for (child, [columns, rules]) in
+        children.iter().zip(about_each(db, [KEY_COLUMNS, KEY_RULES], &children)?)
+    {
         let points_here = |key: &ForeignKey| {
             key.parent.schema == parent.schema && key.parent.name.eq_ignore_ascii_case(&parent.name)
         };
-        let keys = foreign_keys(db, &child)?.into_iter().filter(points_here);
+        let keys = foreign_keys(db, &columns, &rules).into_iter().filter(points_here);
         found.extend(keys.map(|key| (child.clone(), key)));
     }
     Ok(found)

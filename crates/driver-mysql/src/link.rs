@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use mig_core::{Error, Result, Value};
-use mig_sql::EachRow;
+use mig_core::{Error, Result, Type, Value};
+use mig_sql::{EachRow, RoundTrip};
 use mysql_async::prelude::Queryable;
-use mysql_async::{Column, Conn, DriverError};
-
+use mysql_async::{Column, Conn, DriverError, Row};
 use tokio::runtime::Runtime;
 
 use crate::address::Address;
@@ -18,8 +17,12 @@ const CONNECT_LIMIT: Duration = Duration::from_secs(30);
 /// When no more rows are wanted, this many are read before the query is killed instead.
 const ROWS_WORTH_DRAINING: usize = 2000;
 
+/// A small result.
+pub(crate) type Rows = Vec<Vec<Value>>;
+
 pub(crate) struct Link {
     pub address: Address,
+    pub round_trip: RoundTrip,
     /// Taken only to say goodbye.
     conn: Option<Conn>,
     runtime: Runtime,
@@ -31,7 +34,10 @@ impl Link {
         let connect =
             async { tokio::time::timeout(CONNECT_LIMIT, Conn::new(address.options.clone())).await };
         match runtime.block_on(connect).map_err(|_| Error::fatal("the server does not answer"))? {
-            Ok(conn) => Ok(Self { address: address.clone(), conn: Some(conn), runtime }),
+            Ok(conn) => {
+                let (address, round_trip) = (address.clone(), RoundTrip::default());
+                Ok(Self { address, round_trip, conn: Some(conn), runtime })
+            }
             Err(mysql_async::Error::Driver(DriverError::NoClientSslFlagFromServer)) => {
                 if !address.tls_is_optional {
                     return Err(Error::fatal(
@@ -56,7 +62,29 @@ impl Link {
 
     /// Runs any number of statements that have no parameters, in one round trip.
     pub(crate) fn run(&mut self, sql: &str) -> Result<()> {
-        self.call(async |conn| conn.query_drop(sql).await).map_err(convert)
+        let mut round_trip = self.round_trip;
+        let ran = round_trip.time(|| self.call(async |conn| conn.query_drop(sql).await));
+        self.round_trip = round_trip;
+        ran.map_err(convert)
+    }
+
+    /// Runs queries with small results in one round trip. Every value comes as text, or null.
+    pub(crate) fn ask_all(&mut self, queries: &[String]) -> Result<Vec<Rows>> {
+        let as_text = |cell| {
+            let mut value = Value::Null;
+            read(cell, &Type::Text(None), &mut value);
+            value
+        };
+        let values = |row: Row| row.unwrap().into_iter().map(as_text).collect();
+        let answers = self.call(async |conn| {
+            let (mut result, mut answers) =
+                (conn.query_iter(queries.join(";\n")).await?, Vec::new());
+            for _ in queries {
+                answers.push(result.map(values).await?);
+            }
+            result.drop_result().await.map(|()| answers)
+        });
+        answers.map_err(convert)
     }
 
     /// Streams a result.

@@ -5,8 +5,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use mig_core::{Error, Result, Type, Value};
 use mig_sql::{Connection, Table, TableName};
-use mysql_async::Value as Wire;
 use mysql_async::prelude::Queryable;
+use mysql_async::{Statement, Value as Wire};
 
 use crate::connection::MySqlConnection;
 use crate::dialect::ENGINE;
@@ -14,15 +14,22 @@ use crate::error::{DATABASE_ACCESS_DENIED, VALUE_CHANGED, convert, has_code};
 use crate::link::Link;
 use crate::value::bind;
 
-/// Longer statements gain nothing more.
-const MOST_PARAMETERS: usize = 8192;
-const MOST_BYTES: usize = 1 << 20;
+/// How large a statement gets, in parameters and in bytes.
+///
+/// The client sends from each of 128 buffers in turn, and each keeps the size of its largest
+/// packet. So a statement costs 128 times its size in memory, and only distance is worth much.
+const NEAR: (usize, usize) = (8192, 64 << 10);
+const DISTANT: (usize, usize) = (16_384, 256 << 10);
+
+/// What a parameter takes in a packet, other than the bytes of a text.
+const PARAMETER_BYTES: usize = 8;
 
 /// From this size on, the client sends each long value by itself, in pieces of this size.
 const ONE_PACKET: usize = 1 << 24;
 
 /// Up to this many rows, a statement for each is cheaper than a temporary table.
 const FEW_ROWS: usize = 16;
+const FEW_DISTANT_ROWS: usize = 4;
 
 pub(crate) fn insert(db: &mut MySqlConnection, into: &Table, values: &[Value]) -> Result<()> {
     let (dialect, width) = (db.dialect(), into.columns.len());
@@ -30,15 +37,26 @@ pub(crate) fn insert(db: &mut MySqlConnection, into: &Table, values: &[Value]) -
     let (table, columns) = (dialect.table(&into.name), dialect.list(into.names()));
     let head = format!("{} INSERT INTO {table} ({columns}) VALUES ", signature(into));
     let markers = format!("({}),", vec!["?"; width].join(","));
-    let mut statements = Statements { values, into, packet: db.largest_packet, is_first: true };
-    let mut next = statements.next();
+    let limits = if db.round_trip().is_some() { DISTANT } else { NEAR };
+    let mut statements =
+        Statements { values, into, limits, packet: db.largest_packet, is_first: true };
+    let (mut next, mut prepared) = (statements.next(), None::<Statement>);
     while let Some(parameters) = next.take().transpose()? {
-        let sql = head.clone() + markers.repeat(parameters.len() / width).trim_end_matches(',');
+        let statement = match prepared.filter(|it| usize::from(it.num_params()) == parameters.len())
+        {
+            Some(statement) => statement,
+            None => {
+                let rows = markers.repeat(parameters.len() / width);
+                let sql = head.clone() + rows.trim_end_matches(',');
+                db.link.call(async |conn| conn.prep(sql).await).map_err(convert)?
+            }
+        };
         // The next statement is made ready while the server works on this one.
         let (sent, ()) = db.link.call(async |conn| {
             let prepare = async { next = statements.next() };
-            futures_util::future::join(conn.exec_drop(sql, parameters), prepare).await
+            futures_util::future::join(conn.exec_drop(&statement, parameters), prepare).await
         });
+        prepared = Some(statement);
         sent.map_err(convert)?;
         refuse_changes(&mut db.link)?;
     }
@@ -57,6 +75,8 @@ pub(crate) fn signature(table: &Table) -> String {
 struct Statements<'a> {
     values: &'a [Value],
     into: &'a Table,
+    /// [`NEAR`] or [`DISTANT`].
+    limits: (usize, usize),
     /// The server's `max_allowed_packet`.
     packet: usize,
     is_first: bool,
@@ -67,11 +87,14 @@ impl Iterator for Statements<'_> {
 
     fn next(&mut self) -> Option<Self::Item> {
         let width = self.into.columns.len();
-        let candidates = self.values.chunks(width).take((MOST_PARAMETERS / width).max(1));
-        let (mut bytes, limit) = (0, MOST_BYTES.min(self.packet));
+        let (most_parameters, most_bytes) = self.limits;
+        let candidates = self.values.chunks(width).take((most_parameters / width).max(1));
+        let (mut at_most, mut likely) = (0, 0);
         let fitting = candidates.take_while(|row| {
-            bytes += size(row);
-            bytes < limit
+            let size = size(row);
+            at_most += size;
+            likely += size - size_of_val(*row) + PARAMETER_BYTES * width;
+            at_most < self.packet && likely < most_bytes
         });
         let mut rows = fitting.count();
         if rows == 0
@@ -141,7 +164,8 @@ pub(crate) fn update(
     let dialect = db.dialect();
     let stage = Table::new(TableName::from("mig_update"), table.columns.clone());
     let (name, columns) = (dialect.table(&table.name), dialect.list(table.names()));
-    if values.len() <= FEW_ROWS * table.columns.len() {
+    let few = if db.round_trip().is_some() { FEW_DISTANT_ROWS } else { FEW_ROWS };
+    if values.len() <= few * table.columns.len() {
         return update_each(db, table, keys, values);
     }
     let create = format!("CREATE TEMPORARY TABLE mig_update SELECT {columns} FROM {name} LIMIT 0");

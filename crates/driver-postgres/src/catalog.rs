@@ -18,8 +18,8 @@ const BASE_TYPE: &str = "LATERAL (
     SELECT format_type(id, size) AS declaration, typnamespace = 'pg_catalog'::regnamespace AS built_in
     FROM chain, LATERAL (SELECT typnamespace FROM pg_type WHERE oid = id AND typtype <> 'd' OFFSET 0) y) base";
 
-/// The id of the table that `$1` names. Outside a subquery it would be looked up for each row.
-const TABLE_ID: &str = "(SELECT to_regclass($1)::oid)";
+/// A table's place, and roughly how many rows it has.
+pub(crate) type Located = (String, Option<u64>);
 
 const USER_SCHEMA: &str = r"nspname NOT LIKE 'pg\_%' AND nspname <> 'information_schema'";
 
@@ -44,49 +44,100 @@ fn name_parts(table: &str) -> String {
     )
 }
 
-pub(crate) fn describe(db: &mut dyn Connection, name: &TableName) -> Result<Option<Table>> {
+/// Runs a query about the table `table_id` for each of `tables`, in one round trip, and gives the
+/// rows of each. The subquery hides their number, so that one plan serves every call.
+fn about_each(
+    db: &mut dyn Connection,
+    sql: &str,
+    tables: &[TableName],
+) -> Result<Vec<Vec<Vec<Value>>>> {
+    let sql = format!(
+        "SELECT found.*, nth FROM (SELECT to_regclass(name)::oid AS table_id, nth
+           FROM unnest((SELECT $1::text[])) WITH ORDINALITY named (name, nth) OFFSET 0) wanted,
+         LATERAL ({sql} OFFSET 0) found"
+    );
+    let mut found = vec![Vec::new(); tables.len()];
+    if !tables.is_empty() {
+        for mut row in db.rows(&sql, &[Value::List(tables.iter().map(named).collect())])? {
+            let nth = row.pop().and_then(|nth| nth.as_int()).unwrap_or(1);
+            found[nth as usize - 1].push(row);
+        }
+    }
+    Ok(found)
+}
+
+pub(crate) fn locate(
+    db: &mut dyn Connection,
+    tables: &[TableName],
+) -> Result<Vec<Option<Located>>> {
+    let sql = "SELECT concat_ws('/', extract(epoch FROM pg_postmaster_start_time()), current_database(), oid),
+                      CASE WHEN reltuples > 0 THEN reltuples::int8 END FROM pg_class WHERE oid = table_id";
+    let located = |row: &Vec<Value>| (row[0].to_string(), row[1].as_int().map(|rows| rows as u64));
+    Ok(about_each(db, sql, tables)?.iter().map(|rows| rows.first().map(located)).collect())
+}
+
+pub(crate) fn describe(db: &mut dyn Connection, names: &[TableName]) -> Result<Vec<Option<Table>>> {
     let sql = format!(
         "SELECT attname, declaration, built_in, attnotnull, pg_get_expr(adbin, adrelid),
                 attidentity <> '', attgenerated <> '', relhasindex,
                 relhastriggers OR relhassubclass
                   OR (SELECT typtype = 'd' OR typcollation <> attcollation FROM pg_type WHERE oid = atttypid)
-                  OR (SELECT count(*) > 0 FROM pg_constraint WHERE conrelid = {TABLE_ID} AND contype IN ('c', 'f'))
-                  OR (SELECT count(*) > 0 FROM pg_policy WHERE polrelid = {TABLE_ID})
+                  OR (SELECT count(*) > 0 FROM pg_constraint WHERE conrelid = table_id AND contype IN ('c', 'f'))
+                  OR (SELECT count(*) > 0 FROM pg_policy WHERE polrelid = table_id)
          FROM pg_attribute a JOIN pg_class c ON c.oid = attrelid AND relkind IN ('r', 'p', 'v', 'm', 'f')
          LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum, {BASE_TYPE}
-         WHERE attrelid = {TABLE_ID} AND attnum > 0 AND NOT attisdropped ORDER BY attnum"
+         WHERE attrelid = table_id AND attnum > 0 AND NOT attisdropped ORDER BY attnum"
     );
-    let rows = db.rows(&sql, &[named(name)])?;
-    if rows.is_empty() {
-        return Ok(None);
-    }
-    let mut table = Table::new(name.clone(), rows.iter().map(|row| table_column(row)).collect());
+    let columns = about_each(db, &sql, names)?;
+    let mut tables: Vec<_> =
+        names.iter().zip(&columns).map(|(name, rows)| table(name, rows)).collect();
+    // Most tables have nothing that a further query would find.
+    let flagged =
+        |flag: usize| columns.iter().map(move |rows| rows.iter().any(|row| is_true(&row[flag])));
+    read_indexes(db, chosen(&mut tables, flagged(7)))?;
+    read_rules(db, chosen(&mut tables, flagged(8)))?;
+    Ok(tables)
+}
+
+fn table(name: &TableName, columns: &[Vec<Value>]) -> Option<Table> {
+    let mut table = Table::new(name.clone(), columns.iter().map(|row| table_column(row)).collect());
     for column in &table.columns {
         let phrase = |declared| format!("type {declared} of `{}`", column.name);
         table.extras.extend(column.declaration_in(THIS_DATABASE).map(phrase));
     }
-    // A query that is spared counts where there are hundreds of small tables.
-    let [has_indexes, has_more] = [7, 8].map(|at| rows.iter().any(|row| is_true(&row[at])));
-    if has_indexes {
-        read_indexes(db, &mut table)?;
+    (!columns.is_empty()).then_some(table)
+}
+
+fn chosen(tables: &mut [Option<Table>], flags: impl Iterator<Item = bool>) -> Vec<&mut Table> {
+    tables
+        .iter_mut()
+        .zip(flags)
+        .filter_map(|(table, flag)| table.as_mut().filter(|_| flag))
+        .collect()
+}
+
+fn names_of(tables: &[&mut Table]) -> Vec<TableName> {
+    tables.iter().map(|table| table.name.clone()).collect()
+}
+
+/// Adds the foreign keys, and a phrase for each rule that a [`Table`] cannot express.
+fn read_rules(db: &mut dyn Connection, tables: Vec<&mut Table>) -> Result<()> {
+    let sql = "SELECT format('check `%s`', conname) FROM pg_constraint WHERE conrelid = table_id AND contype = 'c'
+        UNION ALL SELECT format('trigger `%s`', tgname) FROM pg_trigger WHERE tgrelid = table_id AND NOT tgisinternal
+        UNION ALL SELECT format('policy `%s`', polname) FROM pg_policy WHERE polrelid = table_id
+        UNION ALL SELECT format('collation of `%s`', attname) FROM pg_attribute JOIN pg_type y ON y.oid = atttypid
+                  WHERE attrelid = table_id AND attnum > 0 AND attcollation <> typcollation
+        UNION ALL SELECT format('domain of `%s`', attname) FROM pg_attribute JOIN pg_type y ON y.oid = atttypid
+                  WHERE attrelid = table_id AND typtype = 'd'
+        UNION ALL SELECT 'partitions or child tables, whose rows it includes' FROM pg_class
+                  WHERE oid = table_id AND relhassubclass";
+    let names = names_of(&tables);
+    let found = foreign_keys(db, "conrelid", &names)?.into_iter().zip(about_each(db, sql, &names)?);
+    for (table, (keys, extras)) in tables.into_iter().zip(found) {
+        table.foreign_keys = keys.into_iter().map(|(_, key)| key).collect();
+        table.extras.extend(extras.iter().map(|row| row[0].to_string()));
     }
-    if !has_more {
-        return Ok(Some(table));
-    }
-    table.foreign_keys =
-        foreign_keys(db, "conrelid", name)?.into_iter().map(|(_, key)| key).collect();
-    let sql = "WITH t AS (SELECT to_regclass($1)::oid AS id)
-        SELECT format('check `%s`', conname) FROM t, pg_constraint WHERE conrelid = id AND contype = 'c'
-        UNION ALL SELECT format('trigger `%s`', tgname) FROM t, pg_trigger WHERE tgrelid = id AND NOT tgisinternal
-        UNION ALL SELECT format('policy `%s`', polname) FROM t, pg_policy WHERE polrelid = id
-        UNION ALL SELECT format('collation of `%s`', attname) FROM t, pg_attribute JOIN pg_type y ON y.oid = atttypid
-                  WHERE attrelid = id AND attnum > 0 AND attcollation <> typcollation
-        UNION ALL SELECT format('domain of `%s`', attname) FROM t, pg_attribute JOIN pg_type y ON y.oid = atttypid
-                  WHERE attrelid = id AND typtype = 'd'
-        UNION ALL SELECT 'partitions or child tables, whose rows it includes' FROM t, pg_class
-                  WHERE oid = id AND relhassubclass";
-    table.extras.extend(phrases(db, sql, &[named(name)])?);
-    Ok(Some(table))
+    Ok(())
 }
 
 pub(crate) fn phrases(
@@ -190,14 +241,20 @@ fn default(sql: &str, ty: &Type) -> Option<ColumnDefault> {
     }))
 }
 
-fn read_indexes(db: &mut dyn Connection, table: &mut Table) -> Result<()> {
+fn read_indexes(db: &mut dyn Connection, tables: Vec<&mut Table>) -> Result<()> {
     let columns = column_names("indrelid", "indkey[:indnkeyatts - 1]");
     let sql = format!(
         "SELECT relname, indisprimary, indisunique, indpred IS NULL AND indexprs IS NULL AND amname = 'btree', {columns}
          FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN pg_am a ON a.oid = relam
-         WHERE indrelid = {TABLE_ID} AND indisvalid ORDER BY indexrelid"
+         WHERE indrelid = table_id AND indisvalid ORDER BY indexrelid"
     );
-    for row in db.rows(&sql, &[named(&table.name)])? {
+    let found = about_each(db, &sql, &names_of(&tables))?;
+    tables.into_iter().zip(found).for_each(|(table, rows)| add_indexes(table, &rows));
+    Ok(())
+}
+
+fn add_indexes(table: &mut Table, rows: &[Vec<Value>]) {
+    for row in rows {
         let (name, columns) = (text(&row[0]), texts(&row[4]));
         match (is_true(&row[1]), is_true(&row[3])) {
             (true, _) => table.primary_key = columns,
@@ -207,18 +264,17 @@ fn read_indexes(db: &mut dyn Connection, table: &mut Table) -> Result<()> {
             }
         }
     }
-    Ok(())
 }
 
-/// The keys whose `end` is this table, each with the table that has it.
+/// For each table, the keys whose `end` it is, each with the table that has it.
 pub(crate) fn foreign_keys(
     db: &mut dyn Connection,
     end: &str,
-    table: &TableName,
-) -> Result<Vec<(TableName, ForeignKey)>> {
+    tables: &[TableName],
+) -> Result<Vec<Vec<(TableName, ForeignKey)>>> {
     let sql = format!(
         "SELECT {}, conname, {}, {}, {}, confdeltype::text, confupdtype::text FROM pg_constraint
-         WHERE {end} = {TABLE_ID} AND contype = 'f' AND conparentid = 0 ORDER BY oid",
+         WHERE {end} = table_id AND contype = 'f' AND conparentid = 0 ORDER BY oid",
         name_parts("conrelid"),
         column_names("conrelid", "conkey"),
         name_parts("confrelid"),
@@ -239,7 +295,9 @@ pub(crate) fn foreign_keys(
         on_delete: action(&row[5]).into(),
         on_update: action(&row[6]).into(),
     };
-    Ok(db.rows(&sql, &[named(table)])?.iter().map(|row| (table_name(&row[0]), key(row))).collect())
+    let keys =
+        |rows: &Vec<Vec<Value>>| rows.iter().map(|row| (table_name(&row[0]), key(row))).collect();
+    Ok(about_each(db, &sql, tables)?.iter().map(keys).collect())
 }
 
 pub(crate) fn list(db: &mut dyn Connection) -> Result<Listing> {

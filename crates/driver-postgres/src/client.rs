@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures_util::{Stream, TryStreamExt};
 use mig_core::{Error, ErrorKind, Result, Value};
-use mig_sql::EachRow;
+use mig_sql::{EachRow, RoundTrip};
 use sqlx::encode::IsNull;
 use sqlx::postgres::types::Oid;
 use sqlx::postgres::{
@@ -28,6 +28,7 @@ pub(crate) struct Client {
     /// Before the runtime, so that it is dropped first.
     pub db: PgConnection,
     pub runtime: Runtime,
+    pub round_trip: RoundTrip,
 }
 
 pub(crate) fn parse(url: &str) -> Result<PgConnectOptions> {
@@ -46,7 +47,8 @@ impl Client {
         let connecting = async { tokio::time::timeout(CONNECT_TIMEOUT, options.connect()).await };
         let db =
             runtime.block_on(connecting).map_err(|_| Error::fatal("the server does not answer"))?;
-        let mut client = Self { db: db.map_err(convert)?, runtime };
+        let mut client =
+            Self { db: db.map_err(convert)?, runtime, round_trip: RoundTrip::default() };
         let pairs: Vec<_> =
             settings.iter().map(|(name, value)| format!("('{name}', '{value}')")).collect();
         client.run(&format!(
@@ -59,7 +61,8 @@ impl Client {
 
     /// Runs statements without parameters, in one round trip.
     pub(crate) fn run(&mut self, sql: &str) -> Result<u64> {
-        let done = self.runtime.block_on(sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut self.db));
+        let running = sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut self.db);
+        let done = self.round_trip.time(|| self.runtime.block_on(running));
         Ok(done.map_err(convert)?.rows_affected())
     }
 
@@ -138,7 +141,7 @@ pub(crate) fn drain<T>(
     runtime: &Runtime,
     mut stream: impl Stream<Item = sqlx::Result<T>> + Unpin,
     size: impl Fn(&T) -> usize,
-    mut each: impl FnMut(T) -> Result<()>,
+    mut each: impl FnMut(&T) -> Result<()>,
 ) -> Result<()> {
     let mut items = Vec::new();
     loop {
@@ -151,7 +154,9 @@ pub(crate) fn drain<T>(
             }
             Ok(true)
         });
-        items.drain(..).try_for_each(&mut each)?;
+        items.iter().try_for_each(&mut each)?;
+        // Dropping one is atomic. Between two rows, that would wait for the first to reach memory.
+        items.clear();
         if !has_more.map_err(convert)? {
             return Ok(());
         }

@@ -1,13 +1,15 @@
 use std::sync::Arc;
+use std::time::Duration;
 
 use mig_core::{Error, Result, Text, Value};
 use mig_sql::{
-    Access, Connection, Dialect, EachRow, ForeignKey, Listing, RunLock, Table, TableColumn,
-    TableName,
+    Access, Connection, Dialect, EachRow, ForeignKey, Listing, RunLock, Surveyed, Table,
+    TableColumn, TableName,
 };
 use sqlx::postgres::PgConnectOptions;
 use sqlx::{Column, Statement};
 
+use crate::catalog::Located;
 use crate::client::{self, Client};
 use crate::dialect::PostgresDialect;
 use crate::locks::Locks;
@@ -36,7 +38,8 @@ const BEGIN_SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 pub(crate) struct PostgresConnection {
     line: Line,
     options: PgConnectOptions,
-    locks: Option<Arc<Locks>>,
+    /// With the schema that their names are in.
+    locks: Option<(Arc<Locks>, Text)>,
 }
 
 impl PostgresConnection {
@@ -44,6 +47,10 @@ impl PostgresConnection {
         let options = client::parse(url)?;
         let settings = &SETTINGS[..SETTINGS.len() - usize::from(access == Access::Write)];
         Ok(Self { line: Line::new(Client::connect(&options, settings)?), options, locks: None })
+    }
+
+    fn locate(&mut self, table: &TableName) -> Result<Option<Located>> {
+        Ok(catalog::locate(self, std::slice::from_ref(table))?.remove(0))
     }
 
     fn value(&mut self, sql: &str, parameters: &[Value]) -> Result<Value> {
@@ -68,15 +75,28 @@ impl Connection for PostgresConnection {
     }
 
     fn describe(&mut self, table: &TableName) -> Result<Option<Table>> {
-        catalog::describe(self, table)
+        Ok(catalog::describe(self, std::slice::from_ref(table))?.remove(0))
+    }
+
+    fn survey(&mut self, tables: &[TableName]) -> Result<Vec<Option<Surveyed>>> {
+        let (described, located) =
+            (catalog::describe(self, tables)?, catalog::locate(self, tables)?);
+        let pairs = described.into_iter().zip(located).map(|(table, found)| table.zip(found));
+        Ok(pairs
+            .map(|it| it.map(|(table, (place, rows))| Surveyed { table, place, rows }))
+            .collect())
+    }
+
+    fn round_trip(&self) -> Option<Duration> {
+        self.line.round_trip()
     }
 
     fn referrers(&mut self, table: &TableName) -> Result<Vec<(TableName, ForeignKey)>> {
-        catalog::foreign_keys(self, "confrelid", table)
+        Ok(catalog::foreign_keys(self, "confrelid", std::slice::from_ref(table))?.concat())
     }
 
     fn begin(&mut self) -> Result<()> {
-        let marks = self.locks.as_deref().map(Locks::marks).unwrap_or_default();
+        let marks = self.locks.as_ref().map(|(locks, _)| locks.marks()).unwrap_or_default();
         // A deferred constraint would fail the commit, and with it every row and not just one.
         self.run_script(&format!("BEGIN; SET CONSTRAINTS ALL IMMEDIATE{marks}"))
     }
@@ -128,10 +148,12 @@ impl Connection for PostgresConnection {
     }
 
     fn try_lock(&mut self, name: &str) -> Result<Option<RunLock>> {
-        let name = format!("{}.{name}", self.default_schema()?.unwrap_or_default());
-        let locks = self.locks.take().map_or_else(|| Locks::open(&self.options), Ok)?;
-        let lock = locks.try_lock(&name)?;
-        self.locks = Some(locks);
+        let (locks, schema) = match self.locks.take() {
+            Some(known) => known,
+            None => (Locks::open(&self.options)?, self.default_schema()?.unwrap_or_default()),
+        };
+        let lock = locks.try_lock(&format!("{schema}.{name}"))?;
+        self.locks = Some((locks, schema));
         Ok(lock)
     }
 
@@ -164,9 +186,7 @@ impl Connection for PostgresConnection {
     }
 
     fn place(&mut self, table: &TableName) -> Result<Option<String>> {
-        let sql = "SELECT concat_ws('/', extract(epoch FROM pg_postmaster_start_time()),
-                     current_database(), id::oid) FROM to_regclass($1) id WHERE id IS NOT NULL";
-        Ok(self.value(sql, &[catalog::named(table)])?.as_str().map(String::from))
+        Ok(self.locate(table)?.map(|(place, _)| place))
     }
 
     fn default_schema(&mut self) -> Result<Option<Text>> {
@@ -174,9 +194,7 @@ impl Connection for PostgresConnection {
     }
 
     fn estimate_rows(&mut self, table: &TableName) -> Result<Option<u64>> {
-        let sql =
-            "SELECT reltuples::int8 FROM pg_class WHERE oid = to_regclass($1) AND reltuples > 0";
-        Ok(self.value(sql, &[catalog::named(table)])?.as_int().map(|rows| rows as u64))
+        Ok(self.locate(table)?.and_then(|(_, rows)| rows))
     }
 
     fn scan(&mut self, sql: &str, columns: &[TableColumn], each: EachRow<'_>) -> Result<()> {

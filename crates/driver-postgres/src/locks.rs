@@ -44,19 +44,29 @@ impl Locks {
     pub(crate) fn try_lock(self: &Arc<Self>, name: &str) -> Result<Option<RunLock>> {
         let key = (xxh3_64(name.as_bytes()) >> 33) as i32;
         let mut keeper = lock(&self.keeper);
-        let take = format!("SELECT WHERE pg_try_advisory_lock({RUN}, {key})");
-        if keeper.held.contains(&key) || keeper.client.run(&take)? == 0 {
+        if keeper.held.contains(&key) {
             return Ok(None);
         }
-        keeper.held.insert(key);
         // A transaction of an earlier holder would keep its row locks for as long as it is frozen.
-        // The first condition spares the listing of all locks where there is no such transaction.
-        let end_stale = "SELECT pg_terminate_backend(pid) FROM pg_locks
-            WHERE (SELECT NOT pg_try_advisory_xact_lock($1::int8::int4, $2::int8::int4))
-              AND locktype = 'advisory' AND classid = $1::int8::oid AND objid = $2::int8::oid
-              AND database = (SELECT oid FROM pg_database WHERE datname = current_database())";
-        // Another user's transaction cannot be ended, and is waited for.
-        let _ = keeper.client.call(end_stale, &[WRITER, key].map(Value::from), &mut |_| Ok(()));
+        let take = format!(
+            "SELECT NOT pg_try_advisory_xact_lock({WRITER}, $1) WHERE pg_try_advisory_lock({RUN}, $1)"
+        );
+        let mut has_stale = None;
+        keeper.client.call(&take, &[key.into()], &mut |row| {
+            has_stale = Some(row[0] == Value::Bool(true));
+            Ok(())
+        })?;
+        let Some(has_stale) = has_stale else { return Ok(None) };
+        keeper.held.insert(key);
+        let end_stale = format!(
+            "SELECT pg_terminate_backend(pid) FROM pg_locks
+             WHERE locktype = 'advisory' AND classid = {WRITER} AND objid = {key}
+               AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+        );
+        if has_stale {
+            // Another user's transaction cannot be ended, and is waited for.
+            let _ = keeper.client.run(&end_stale);
+        }
         Ok(Some(Box::new(Held { locks: self.clone(), key })))
     }
 

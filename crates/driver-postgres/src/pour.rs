@@ -5,6 +5,7 @@
 
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use mig_core::{Error, ErrorKind, Result, Value};
 use mig_sql::{Table, TableName};
@@ -14,8 +15,11 @@ use crate::catalog::named;
 use crate::client::{Client, convert};
 use crate::wire::Wire;
 
-/// Larger batches go by themselves, so that fewer copies of them are in memory.
-const LARGEST_CHUNK: usize = 1 << 20;
+/// A batch is a megabyte and one row more. Larger ones go by themselves, so that fewer copies of
+/// them are in memory.
+const LARGEST_CHUNK: usize = 4 << 20;
+/// The server works on a message only once it has all of it.
+const MESSAGE_BYTES: usize = 128 << 10;
 /// The server's error, such as a full disk, is heard only when the `COPY` ends.
 const MOST_BYTES: usize = 256 << 20;
 
@@ -66,6 +70,10 @@ impl Line {
         self.client.as_mut().ok_or_else(lost)
     }
 
+    pub(crate) fn round_trip(&self) -> Option<Duration> {
+        self.client.as_ref()?.round_trip.if_distant()
+    }
+
     /// See [`Connection::pour`](mig_sql::Connection::pour).
     pub(crate) fn pour(&mut self, into: &Table, values: &[Value]) -> Result<bool> {
         let statement = copy_statement(into, true);
@@ -112,7 +120,9 @@ fn send_all(client: &mut Client, sql: &str, chunks: Receiver<Vec<u8>>) -> sqlx::
         let mut copy = client.db.copy_in_raw(sql).await?;
         copy.send(HEADER).await?;
         for chunk in chunks {
-            copy.send(chunk).await?;
+            for message in chunk.chunks(MESSAGE_BYTES) {
+                copy.send(message).await?;
+            }
         }
         copy.send(TRAILER).await?;
         copy.finish().await.map(drop)

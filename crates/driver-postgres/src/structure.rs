@@ -9,19 +9,20 @@ use crate::catalog::{named, phrases};
 /// at the table are dropped meanwhile, or their cascades would empty other tables.
 pub(crate) fn empty(db: &mut dyn Connection, name: &TableName) -> Result<Vec<String>> {
     let table = named(name);
-    db.run_script(&format!("LOCK TABLE {table} IN EXCLUSIVE MODE"))?;
+    // The rows of a table that inherits from this one are that table's.
+    let is_plain = format!(
+        "LOCK TABLE {table} IN EXCLUSIVE MODE; SELECT FROM pg_class WHERE oid = to_regclass({}) AND relkind = 'r'",
+        db.dialect().literal(&table)
+    );
+    let only = if db.execute(&is_plain, &[])? > 0 { "ONLY" } else { "" };
     let sql = "SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname),
                       format('ALTER TABLE %s ADD CONSTRAINT %I %s%s', conrelid::regclass, conname,
                              pg_get_constraintdef(k.oid), CASE WHEN convalidated AND relkind = 'r' THEN ' NOT VALID' END)
                FROM pg_constraint k JOIN pg_class c ON c.oid = conrelid
                WHERE confrelid = to_regclass($1) AND contype = 'f' AND conparentid = 0";
     let keys = db.rows(sql, std::slice::from_ref(&table))?;
-    keys.iter().try_for_each(|key| db.run_script(&key[0].to_string()))?;
-    // The rows of a table that inherits from this one are that table's.
-    let only =
-        "SELECT CASE relkind WHEN 'r' THEN 'ONLY' END FROM pg_class WHERE oid = to_regclass($1)";
-    let only = db.value(only, std::slice::from_ref(&table))?;
-    db.run_script(&format!("DELETE FROM {only} {table}"))?;
+    let drops: String = keys.iter().map(|key| format!("{}; ", key[0])).collect();
+    db.run_script(&format!("{drops}DELETE FROM {only} {table}"))?;
     Ok(keys.iter().map(|key| key[1].to_string()).collect())
 }
 

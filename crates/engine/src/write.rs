@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use backon::{BlockingRetryable, ExponentialBuilder};
 use mig_core::{
@@ -18,6 +18,9 @@ const RETRIES: ExponentialBuilder = ExponentialBuilder::new()
     .with_max_delay(Duration::from_secs(5))
     .with_max_times(12)
     .with_jitter();
+
+/// How long rows are held back for the sake of a larger write.
+const LINGER: Duration = Duration::from_millis(100);
 
 /// An open destination and its rules.
 pub(crate) struct Sink {
@@ -63,11 +66,16 @@ impl Sink {
         if self.commit == Commit::AtEnd {
             self.writer.begin()?;
         }
+        let mut next = None;
         loop {
-            let batch = match inbox.recv() {
-                Ok(Message::End(_)) => return Ok(Ending::Complete),
-                Ok(Message::Rows(_, batch)) if !shared.engine.is_cancelled() => batch,
+            let batch = match next.take().or_else(|| inbox.recv().ok()) {
+                Some(Message::End(_)) => return Ok(Ending::Complete),
+                Some(Message::Rows(_, batch)) if !shared.engine.is_cancelled() => batch,
                 _ => return Err(Error::stopped()),
+            };
+            let batch = match self.writer.appetite() {
+                0 => batch,
+                appetite => gather(batch, appetite, &inbox, &mut next),
             };
             self.write_batch(&batch, outlet, shared, tally)?;
             if self.writer.is_full() {
@@ -215,4 +223,25 @@ impl Sink {
         }
         outlet.send(0, rejects)
     }
+}
+
+/// Joins to `first` the batches that follow it soon. What cannot be joined is left in `next`.
+fn gather(
+    first: Batch,
+    appetite: usize,
+    inbox: &Receiver<Message>,
+    next: &mut Option<Message>,
+) -> Batch {
+    let (started, mut bytes, mut later) = (Instant::now(), first.weight(), Vec::new());
+    while bytes < appetite && next.is_none() {
+        match inbox.recv_timeout(LINGER.saturating_sub(started.elapsed())) {
+            Ok(Message::Rows(_, batch)) if batch.origin() == first.origin() => {
+                bytes += batch.weight();
+                later.push(batch);
+            }
+            Ok(other) => *next = Some(other),
+            Err(_) => break,
+        }
+    }
+    first.join(later)
 }

@@ -45,6 +45,7 @@ struct Memory {
     refused_by_write: BTreeSet<i64>,
     refused_by_commit: BTreeSet<i64>,
     deadlocks: u32,
+    appetite: usize,
     pending: Vec<i64>,
     stored: Arc<Mutex<Vec<i64>>>,
     ending: Arc<Mutex<Option<Ending>>>,
@@ -63,6 +64,10 @@ impl Destination for Memory {
 }
 
 impl Writer for Memory {
+    fn appetite(&self) -> usize {
+        self.appetite
+    }
+
     fn begin(&mut self) -> Result<()> {
         assert!(self.pending.is_empty());
         Ok(())
@@ -118,9 +123,10 @@ proptest! {
     fn bad_rows_fail_alone_and_can_be_routed(
         refused_by_write in prop::collection::btree_set(0..2000_i64, 0..300),
         refused_by_commit in prop::collection::btree_set(0..2000_i64, 0..3),
+        appetite in prop_oneof![Just(0), 0..100_000_usize],
     ) {
         let bad = &refused_by_write | &refused_by_commit;
-        let main = Memory { refused_by_write, refused_by_commit, ..Memory::default() };
+        let main = Memory { refused_by_write, refused_by_commit, appetite, ..Memory::default() };
         let rejects = Memory::default();
         let mut plan = Plan::new("test");
         let source = plan.source(numbers(2000));

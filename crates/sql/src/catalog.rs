@@ -206,6 +206,17 @@ impl Table {
     }
 }
 
+/// What is asked about each table before a copy.
+#[derive(Debug, Clone)]
+pub struct Surveyed {
+    /// Its description.
+    pub table: Table,
+    /// Its [`Connection::place`](crate::Connection::place).
+    pub place: String,
+    /// Its [`Connection::estimate_rows`](crate::Connection::estimate_rows).
+    pub rows: Option<u64>,
+}
+
 /// What a database holds.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Listing {

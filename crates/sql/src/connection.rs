@@ -1,6 +1,8 @@
+use std::time::Duration;
+
 use mig_core::{Error, Result, Text, Value};
 
-use crate::{Dialect, ForeignKey, Listing, Table, TableColumn, TableName, keyed};
+use crate::{Dialect, ForeignKey, Listing, Surveyed, Table, TableColumn, TableName, keyed};
 
 /// Takes each row of a result. It may take the values out.
 pub type EachRow<'a> = &'a mut dyn FnMut(&mut [Value]) -> Result<()>;
@@ -27,6 +29,17 @@ pub trait Connection: Send {
 
     /// Describes a table or view, if there is one of that name.
     fn describe(&mut self, table: &TableName) -> Result<Option<Table>>;
+
+    /// Looks at many tables in a few round trips, and gives for each what there is of that name. An
+    /// engine that cannot do so gives an empty list.
+    fn survey(&mut self, _tables: &[TableName]) -> Result<Vec<Option<Surveyed>>> {
+        Ok(Vec::new())
+    }
+
+    /// How long an answer takes at least, if the server is distant.
+    fn round_trip(&self) -> Option<Duration> {
+        None
+    }
 
     /// The foreign keys that point at a table, each with the table that has it.
     fn referrers(&mut self, table: &TableName) -> Result<Vec<(TableName, ForeignKey)>>;

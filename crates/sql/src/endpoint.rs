@@ -43,6 +43,12 @@ pub trait Endpoint: fmt::Display + Send + Sync {
     /// What the store holds.
     fn list(&self) -> Result<Listing>;
 
+    /// Reads the catalog for many tables at once, where that saves round trips. Questions about
+    /// them are answered as of now until the next call, which may name none. A load looks afresh.
+    fn survey(&self, _tables: &[TableName]) -> Result<()> {
+        Ok(())
+    }
+
     /// Text that is equal for two tables just if they are one, however their locations are
     /// spelled. None if the table is not there.
     fn place(&self, table: &TableName) -> Result<Option<String>>;

@@ -24,7 +24,7 @@ mod named;
 mod runtime;
 
 pub use catalog::{
-    ColumnDefault, ForeignKey, Index, Listing, Native, Table, TableColumn, TableName,
+    ColumnDefault, ForeignKey, Index, Listing, Native, Surveyed, Table, TableColumn, TableName,
 };
 pub use connection::{Connection, EachRow, RunLock};
 pub use database::{Access, Connections, Database, Driver, Drivers};
@@ -38,4 +38,4 @@ pub use load::{Closing, Load, Loader, Mode, Portion};
 pub use named::Named;
 #[cfg(feature = "runtime")]
 pub use runtime::runtime;
-pub use runtime::{LOCK_TIMEOUT, keep_alive};
+pub use runtime::{LOCK_TIMEOUT, RoundTrip, Spares, keep_alive};

@@ -1,6 +1,7 @@
 //! Writing one table of an [`Endpoint`](crate::Endpoint).
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use mig_core::{Error, Result, Rows, Text, Value, Written};
 
@@ -92,6 +93,11 @@ pub trait Loader: Send {
     /// Whether this load made the table, perhaps in an earlier run.
     fn is_new(&self) -> bool {
         false
+    }
+
+    /// How long an answer takes at least, if the store is distant and each write waits for one.
+    fn round_trip(&self) -> Option<Duration> {
+        None
     }
 
     /// Another loader for the same table, with a connection and a checkpoint of its own, where the

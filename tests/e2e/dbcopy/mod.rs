@@ -1,6 +1,7 @@
 //! `dbcopy` against PostgreSQL, MariaDB, SQLite, MongoDB and files.
 
 mod catching_up;
+mod distance;
 mod guessing;
 mod matrix;
 mod migrations;

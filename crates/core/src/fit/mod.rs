@@ -28,6 +28,25 @@ impl Type {
     /// ```
     #[inline]
     pub fn fit(&self, value: &mut Value) -> Result<()> {
+        if self.plainly_holds(value) { Ok(()) } else { self.fit_any(value) }
+    }
+
+    /// The commonest cases, which are settled without a call.
+    #[inline]
+    fn plainly_holds(&self, value: &Value) -> bool {
+        match (self, value) {
+            (Self::Int { bits, unsigned: false }, Value::Int(number)) => {
+                matches!(number >> (bits - 1), 0 | -1)
+            }
+            (Self::Text(limit), Value::Text(text)) => {
+                limit.is_none_or(|limit| text.len() <= limit as usize)
+            }
+            (Self::Any, value) => !matches!(value, Value::Opaque(_)),
+            _ => false,
+        }
+    }
+
+    fn fit_any(&self, value: &mut Value) -> Result<()> {
         match self.convert(value) {
             Ok(None) => Ok(()),
             Ok(Some(converted)) => {

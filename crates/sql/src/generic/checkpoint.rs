@@ -5,10 +5,10 @@
 //! and each of its own commits checks that the epoch is still there.
 
 use std::collections::HashSet;
-use std::sync::Mutex;
+use std::sync::{Mutex, RwLock};
 use std::time::{Duration, SystemTime};
 
-use mig_core::{Error, Result, Type, Value};
+use mig_core::{Error, ErrorKind, Result, Type, Value};
 
 use super::pool::lock;
 use crate::{Connection, RunLock, Table, TableColumn, TableName};
@@ -37,9 +37,16 @@ pub(super) struct Claim {
     epoch: i64,
 }
 
-/// The tables that this process has entries for. While there are any, nobody drops the table.
+/// The entries of this process.
 #[derive(Default)]
-pub(super) struct Ledger(Mutex<HashSet<TableName>>);
+pub(super) struct Ledger {
+    /// The tables that they are for. While there are any, nobody drops `mig_checkpoint`.
+    ours: Mutex<HashSet<TableName>>,
+    /// Shared by those who rely on that, and held alone to remove some.
+    removal: RwLock<()>,
+    /// Threads wait here for one another, since they could only poll for the server's lock.
+    turn: Mutex<()>,
+}
 
 fn layout() -> Table {
     let column = |name, ty| TableColumn::new(name, ty).required();
@@ -82,20 +89,24 @@ pub(super) fn guarded<T>(
 }
 
 impl Ledger {
-    /// Runs `work` knowing whether the table is there, and that this stays so.
+    fn is_surely_absent(&self, db: &mut dyn Connection) -> Result<bool> {
+        let has_none = lock(&self.ours).is_empty();
+        Ok(has_none && db.place(&TABLE.into())?.is_none())
+    }
+
+    /// Runs `work` knowing whether the table is there, and that this stays so. The caller holds
+    /// `removal`.
     fn steady<T>(
         &self,
         db: &mut dyn Connection,
-        work: impl FnOnce(&mut dyn Connection, bool, &mut HashSet<TableName>) -> Result<T>,
+        work: impl FnOnce(&mut dyn Connection, bool) -> Result<T>,
     ) -> Result<T> {
-        let mut ours = lock(&self.0);
-        if !ours.is_empty() {
-            return work(db, true, &mut ours);
+        let turn = lock(&self.turn);
+        if !lock(&self.ours).is_empty() {
+            drop(turn);
+            return work(db, true);
         }
-        guarded(db, |db| {
-            let exists = db.place(&TABLE.into())?.is_some();
-            work(db, exists, &mut ours)
-        })
+        guarded(db, |db| db.place(&TABLE.into()).and_then(|place| work(db, place.is_some())))
     }
 
     /// Shuts out every earlier load of a table, or of one part of it, and returns what all have left.
@@ -107,42 +118,52 @@ impl Ledger {
     ) -> Result<(Claim, Vec<Entry>)> {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as i64;
         let claim = Claim { target: table.to_string().into(), epoch: now };
-        if db.place(&TABLE.into())?.is_none() {
+        let _shared = self.removal.read();
+        if self.is_surely_absent(db)? {
             return Ok((claim, Vec::new()));
         }
         let entries =
-            self.steady(db, |db, exists, _| if exists { claim.take(db, part) } else { Ok(vec![]) });
+            self.steady(db, |db, exists| if exists { claim.take(db, part) } else { Ok(vec![]) });
         Ok((claim, entries?))
     }
 
-    /// Records that a load is under way, in place of any earlier one unless it `resumes` that.
-    /// Returns false if this user may not make the table.
+    /// Records that a load is under way: as `fresh` in place of the entries that were `left`, or
+    /// else by those. Returns false if this user may not make the table.
     pub(super) fn enter(
         &self,
         db: &mut dyn Connection,
         table: &TableName,
         claim: &Claim,
+        left: &[Entry],
         fresh: Option<&Entry>,
     ) -> Result<bool> {
-        self.steady(db, |db, exists, ours| {
+        let _shared = self.removal.read();
+        self.steady(db, |db, exists| {
             if !exists && db.run_script(&db.dialect().create_table(&layout())).is_err() {
                 return Ok(false);
             }
-            if let Some(entry) = fresh {
-                db.transaction(|db| delete(db, &claim.target).and_then(|()| claim.add(db, entry)))?;
+            match fresh {
+                Some(entry) if left.is_empty() => match claim.add(db, entry) {
+                    // The entry of a run that was killed has arrived late.
+                    Err(error) if error.kind() == ErrorKind::Row => claim.replace(db, entry)?,
+                    added => added?,
+                },
+                Some(entry) => claim.replace(db, entry)?,
+                None => {}
             }
-            ours.insert(table.clone());
+            lock(&self.ours).insert(table.clone());
             Ok(true)
         })
     }
 
     /// Removes the entries of these tables, with one commit.
     pub(super) fn remove(&self, db: &mut dyn Connection, tables: &[TableName]) -> Result<()> {
-        if lock(&self.0).is_empty() && db.place(&TABLE.into())?.is_none() {
+        let _alone = self.removal.write();
+        if self.is_surely_absent(db)? {
             return Ok(());
         }
-        self.steady(db, |db, exists, ours| {
-            tables.iter().for_each(|table| _ = ours.remove(table));
+        self.steady(db, |db, exists| {
+            lock(&self.ours).retain(|table| !tables.contains(table));
             if exists { delete_all(db, tables) } else { Ok(()) }
         })
     }
@@ -150,26 +171,38 @@ impl Ledger {
     /// Removes the entries of these tables, and `mig_checkpoint` with them if it has no others.
     /// All waiting and looking comes first, so that one statement does it and nothing follows.
     pub(super) fn tidy(&self, db: &mut dyn Connection, tables: &[TableName]) -> Result<()> {
-        lock(&self.0).retain(|table| !tables.contains(table));
-        if db.place(&TABLE.into())?.is_none() {
+        let _alone = self.removal.write();
+        lock(&self.ours).retain(|table| !tables.contains(table));
+        if self.is_surely_absent(db)? {
             return Ok(());
         }
-        let going = Vec::from_iter(tables.iter().map(ToString::to_string));
-        self.steady(db, |db, exists, ours| {
+        let going: HashSet<_> = tables.iter().map(ToString::to_string).collect();
+        self.steady(db, |db, exists| {
             if !exists {
                 return Ok(());
             }
             let entries = db.rows(&format!("SELECT target FROM {TABLE}"), &[])?;
-            let is_needed = entries.iter().any(|entry| !going.contains(&entry[0].to_string()));
+            let is_needed = !lock(&self.ours).is_empty()
+                || entries.iter().any(|entry| !going.contains(&entry[0].to_string()));
             // An owner may have made it for users who cannot, and it stays theirs.
-            let is_gone = ours.is_empty() && !is_needed && db.drop_table(&TABLE.into()).is_ok();
-            if is_gone || tables.is_empty() { Ok(()) } else { delete_all(db, tables) }
+            let is_gone = !is_needed && db.drop_table(&TABLE.into()).is_ok();
+            if is_gone { Ok(()) } else { delete_all(db, tables) }
         })
     }
 }
 
+/// The column by which a load's entries are found.
+fn key() -> Table {
+    layout().project(["target"]).expect("the layout has that column")
+}
+
 fn delete_all(db: &mut dyn Connection, tables: &[TableName]) -> Result<()> {
-    db.transaction(|db| tables.iter().try_for_each(|table| delete(db, &table.to_string().into())))
+    let targets: Vec<Value> = tables.iter().map(|table| table.to_string().into()).collect();
+    match targets.as_slice() {
+        [] => Ok(()),
+        [target] => delete(db, target),
+        _ => db.transaction(|db| db.delete(&key(), &targets).map(drop)),
+    }
 }
 
 fn delete(db: &mut dyn Connection, target: &Value) -> Result<()> {
@@ -189,9 +222,8 @@ pub(super) fn peek(db: &mut dyn Connection, table: &TableName) -> Result<Vec<Ent
 }
 
 fn read(db: &mut dyn Connection, target: &Value) -> Result<Vec<Entry>> {
-    let (layout, mut entries) = (layout(), Vec::new());
-    let key = std::slice::from_ref(target);
-    db.select(&layout, &layout.project(["target"])?, key, &mut |row| {
+    let mut entries = Vec::new();
+    db.select(&layout(), &key(), std::slice::from_ref(target), &mut |row| {
         let number = |index: usize| row[index].as_int().unwrap_or(0);
         if number(2) != FORMAT {
             let message = format!("`{TABLE}` has format {}, not {FORMAT}", number(2));
@@ -228,7 +260,14 @@ impl Claim {
             entry.added.into(),
             entry.state.as_str().into(),
         ];
-        db.insert(&layout(), &row)
+        // The bulk path would take more round trips.
+        let markers: Vec<_> = (1..=row.len()).map(|at| db.dialect().placeholder(at)).collect();
+        let (names, markers) = (db.dialect().list(layout().names()), markers.join(", "));
+        db.execute(&format!("INSERT INTO {TABLE} ({names}) VALUES ({markers})"), &row).map(drop)
+    }
+
+    fn replace(&self, db: &mut dyn Connection, entry: &Entry) -> Result<()> {
+        db.transaction(|db| delete(db, &self.target).and_then(|()| self.add(db, entry)))
     }
 
     /// Updates an entry in the open transaction, unless a newer run has taken over.

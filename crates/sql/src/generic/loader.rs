@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::time::Duration;
 
 use mig_core::{Error, ErrorKind, Result, Rows, Tally, Value, Written};
 
 use super::checkpoint::{Claim, Entry};
+use super::pool::Loading;
 use super::upsert::Upsert;
 use super::{Store, design, publish, references};
 use crate::{Closing, Connection, Load, Loader, Mode, RunLock, Table};
@@ -23,13 +25,14 @@ pub(super) struct Target {
     pub entries: Vec<Entry>,
     /// Whether this load made the table, perhaps in an earlier run.
     pub made: bool,
-    pub made_now: bool,
+    /// The table, if it was made in this run.
+    pub made_now: Option<Table>,
     pub can_roll_back: bool,
 }
 
 pub(super) struct SqlLoader {
     store: Arc<Store>,
-    db: Box<dyn Connection>,
+    connection: Loading,
     target: Arc<Target>,
     /// The receiving columns that the database does not compute.
     writable: Table,
@@ -37,6 +40,10 @@ pub(super) struct SqlLoader {
     /// As it was last committed.
     entry: Entry,
     uncommitted: u64,
+    /// Whether the open transaction has done nothing yet.
+    is_blank: bool,
+    /// Whether the last rows were sent without waiting for the server.
+    is_pouring: bool,
     /// Statements that must run before a truncate commits.
     restore: Vec<String>,
     _lock: Option<RunLock>,
@@ -45,7 +52,7 @@ pub(super) struct SqlLoader {
 impl SqlLoader {
     pub(super) fn new(
         store: Arc<Store>,
-        mut db: Box<dyn Connection>,
+        mut connection: Loading,
         target: Arc<Target>,
         part: u32,
         lock: Option<RunLock>,
@@ -55,11 +62,12 @@ impl SqlLoader {
             Some(entry) => entry.clone(),
             None => {
                 let entry = Entry { part, added: 0, state: String::new(), ..entries[0].clone() };
-                claim.iter().try_for_each(|claim| claim.add(&mut *db, &entry))?;
+                claim.iter().try_for_each(|claim| claim.add(&mut *connection.db, &entry))?;
                 entry
             }
         };
-        db.set_foreign_key_checks(!(*made || load.mode.is_atomic()) && load.companions.is_empty())?;
+        let checks_keys = !(*made || load.mode.is_atomic()) && load.companions.is_empty();
+        connection.set_foreign_key_checks(checks_keys)?;
         let mut writable = receiving.clone();
         writable.columns.retain(|column| !column.generated);
         let upsert =
@@ -67,12 +75,14 @@ impl SqlLoader {
         let restore = Vec::new();
         Ok(Self {
             store,
-            db,
+            connection,
             target,
             writable,
             upsert,
             entry,
             uncommitted: 0,
+            is_blank: false,
+            is_pouring: false,
             restore,
             _lock: lock,
         })
@@ -85,16 +95,38 @@ impl SqlLoader {
             values = cells.filter(|(_, it)| !it.generated).map(|(it, _)| it.clone()).collect();
         }
         // A table of one batch would not repay the question whether rows can be poured.
-        if self.entry.added + self.uncommitted > 0 && self.db.pour(&self.writable, &values)? {
+        let db = &mut *self.connection.db;
+        self.is_pouring =
+            self.entry.added + self.uncommitted > 0 && db.pour(&self.writable, &values)?;
+        if self.is_pouring {
+            self.is_blank = false;
             return Ok(());
         }
-        self.db.attempt(|db| db.insert(&self.writable, &values))
+        attempt(db, &mut self.is_blank, |db| db.insert(&self.writable, &values))
     }
 
     fn keyed(&mut self) -> Result<(&Upsert, &mut dyn Connection)> {
         let upsert = self.upsert.as_ref().ok_or_else(|| Error::fatal("this load has no key"))?;
-        Ok((upsert, &mut *self.db))
+        self.is_blank = false;
+        Ok((upsert, &mut *self.connection.db))
     }
+}
+
+/// As `Connection::attempt`. A transaction that is still blank needs no savepoint to go back to.
+fn attempt<T>(
+    db: &mut dyn Connection,
+    is_blank: &mut bool,
+    work: impl FnOnce(&mut dyn Connection) -> Result<T>,
+) -> Result<T> {
+    if !std::mem::take(is_blank) {
+        return db.attempt(|db| work(db));
+    }
+    let result = work(db);
+    if result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Row) {
+        db.rollback().and_then(|()| db.begin())?;
+        *is_blank = true;
+    }
+    result
 }
 
 impl Loader for SqlLoader {
@@ -114,27 +146,34 @@ impl Loader for SqlLoader {
         self.target.made
     }
 
+    fn round_trip(&self) -> Option<Duration> {
+        self.connection.db.round_trip().filter(|_| !self.is_pouring)
+    }
+
     fn part(&mut self, part: u32) -> Result<Option<Box<dyn Loader>>> {
         if self.target.claim.is_none() || self.store.dialect.has_one_writer() {
             return Ok(None);
         }
-        let mut db = self.store.pool.take()?;
-        db.set_durable(false)?;
-        Ok(Some(Box::new(Self::new(self.store.clone(), db, self.target.clone(), part, None)?)))
+        let (store, target) = (self.store.clone(), self.target.clone());
+        let mut connection = store.pool.take_for_load()?;
+        connection.set_durable(false)?;
+        Ok(Some(Box::new(Self::new(store, connection, target, part, None)?)))
     }
 
     fn begin(&mut self) -> Result<()> {
-        self.uncommitted = 0;
-        self.db.begin()?;
+        (self.uncommitted, self.is_blank) = (0, self.target.load.mode != Mode::Truncate);
+        self.connection.db.begin()?;
         if self.target.load.mode == Mode::Truncate {
-            self.restore = self.db.empty(&self.writable.name)?;
+            self.restore = self.connection.db.empty(&self.writable.name)?;
         }
         Ok(())
     }
 
     fn write(&mut self, rows: Rows<'_>) -> Result<Written> {
         let tally = match &self.upsert {
-            Some(upsert) => self.db.attempt(|db| upsert.merge(db, rows.values())),
+            Some(upsert) => attempt(&mut *self.connection.db, &mut self.is_blank, |db| {
+                upsert.merge(db, rows.values())
+            }),
             None => {
                 self.add(rows).map(|()| Tally { created: rows.len() as u64, ..Tally::default() })
             }
@@ -157,7 +196,7 @@ impl Loader for SqlLoader {
     }
 
     fn commit(&mut self, state: &str) -> Result<()> {
-        let (db, Target { load, claim, .. }) = (&mut *self.db, &*self.target);
+        let (db, Target { load, claim, .. }) = (&mut *self.connection.db, &*self.target);
         if load.mode == Mode::Truncate {
             references::check_around(db, &self.writable.name, &load.companions, &self.restore)?;
         }
@@ -170,11 +209,11 @@ impl Loader for SqlLoader {
     }
 
     fn rollback(&mut self) -> Result<()> {
-        self.db.rollback()
+        self.connection.db.rollback()
     }
 
     fn finish(mut self: Box<Self>, closing: Closing) -> Result<()> {
-        let db = &mut *self.db;
+        let db = &mut *self.connection.db;
         if self.entry.part == 0 {
             match closing {
                 Closing::Publish => publish::publish(db, &self.target).inspect_err(|_| {
@@ -189,9 +228,7 @@ impl Loader for SqlLoader {
                 }
             }
         }
-        db.set_foreign_key_checks(true)?;
-        db.set_durable(true)?;
-        self.store.pool.give(self.db);
+        self.store.pool.give_after_load(self.connection);
         Ok(())
     }
 }

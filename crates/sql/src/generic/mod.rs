@@ -3,6 +3,7 @@
 mod checkpoint;
 mod design;
 mod loader;
+mod marks;
 mod open;
 mod pool;
 mod publish;
@@ -10,19 +11,19 @@ mod read;
 mod references;
 mod upsert;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use mig_core::{Error, Reader, Registry, Result, Text, Type, Value, redact};
 
 use self::checkpoint::Ledger;
+use self::marks::Marks;
 use self::pool::Pool;
 use crate::{
     Access, Connection, Database, Design, Dialect, Drivers, Endpoint, Listing, Load, Loader,
-    Openers, Scan, Snapshot, Table, TableColumn, TableName,
+    Openers, Scan, Snapshot, Surveyed, Table, TableColumn, TableName,
 };
-
-const MARKS: &str = "mig_mark";
 
 /// The store at a location, among the [`Drivers`] and [`Openers`] in the registry.
 pub fn endpoint(location: &str, access: Access, registry: &Registry) -> Result<Arc<dyn Endpoint>> {
@@ -44,8 +45,9 @@ impl Database {
     pub fn endpoint(&self, access: Access) -> Result<Arc<dyn Endpoint>> {
         let pool = Pool::new(self.clone(), access);
         let dialect = self.file_dialect().map_or_else(|| pool.with(|db| Ok(db.dialect())), Ok)?;
-        let (ledger, frozen) = Default::default();
-        Ok(Arc::new(SqlEndpoint(Arc::new(Store { pool, dialect, ledger, frozen }))))
+        let (ledger, marks, frozen, surveyed) = Default::default();
+        let store = Store { pool, dialect, ledger, marks, frozen, surveyed };
+        Ok(Arc::new(SqlEndpoint(store.into())))
     }
 }
 
@@ -54,13 +56,27 @@ struct Store {
     pool: Pool,
     dialect: &'static dyn Dialect,
     ledger: Ledger,
+    marks: Marks,
     frozen: Mutex<Option<Arc<read::Frozen>>>,
+    /// What the last survey found under each name.
+    surveyed: Mutex<HashMap<TableName, Option<Surveyed>>>,
 }
 
 impl Store {
     /// Asks something of a database without creating it.
     fn look<T: Default>(&self, ask: impl FnOnce(&mut dyn Connection) -> Result<T>) -> Result<T> {
         if self.pool.database.exists() { self.pool.with(ask) } else { Ok(T::default()) }
+    }
+
+    /// Something about a table, from the survey if that has covered it.
+    fn recall<T>(
+        &self,
+        table: &TableName,
+        pick: impl FnOnce(&Surveyed) -> Option<T>,
+        ask: impl FnOnce(&mut dyn Connection) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        let known = pool::lock(&self.surveyed).get(table).map(|it| it.as_ref().and_then(pick));
+        known.map_or_else(|| self.look(ask), Ok)
     }
 
     fn set_frozen(&self, frozen: Option<read::Frozen>) {
@@ -105,18 +121,26 @@ impl Endpoint for SqlEndpoint {
 
     fn list(&self) -> Result<Listing> {
         let mut listing = self.0.pool.with(|db| db.list())?;
-        let is_ours =
-            |name: &str| [checkpoint::TABLE, MARKS].contains(&name) || design::is_aside(name);
+        let is_ours = |name: &str| {
+            [checkpoint::TABLE, marks::TABLE].contains(&name) || design::is_aside(name)
+        };
         listing.tables.retain(|table| !is_ours(&table.name));
         Ok(listing)
     }
 
+    fn survey(&self, tables: &[TableName]) -> Result<()> {
+        let names = [tables, &[checkpoint::TABLE.into()]].concat();
+        let found = if tables.len() > 1 { self.0.look(|db| db.survey(&names))? } else { vec![] };
+        *pool::lock(&self.0.surveyed) = names.into_iter().zip(found).collect();
+        Ok(())
+    }
+
     fn place(&self, table: &TableName) -> Result<Option<String>> {
-        self.0.look(|db| db.place(table))
+        self.0.recall(table, |it| Some(it.place.clone()), |db| db.place(table))
     }
 
     fn describe(&self, table: &TableName) -> Result<Option<Table>> {
-        self.0.look(|db| db.describe(table))
+        self.0.recall(table, |it| Some(it.table.clone()), |db| db.describe(table))
     }
 
     fn describe_query(&self, query: &str) -> Result<Table> {
@@ -142,7 +166,7 @@ impl Endpoint for SqlEndpoint {
     }
 
     fn estimate_rows(&self, table: &TableName) -> Result<Option<u64>> {
-        self.0.look(|db| db.estimate_rows(table))
+        self.0.recall(table, |it| it.rows, |db| db.estimate_rows(table))
     }
 
     fn freeze(&self, tables: &[TableName]) -> Result<Snapshot> {
@@ -189,7 +213,12 @@ impl Endpoint for SqlEndpoint {
 
     fn check(&self, load: &Load) -> Result<()> {
         design::adapt(self.0.dialect, load)?;
-        self.0.look(|db| open::check(db, load))
+        let Some(existing) = self.describe(&load.table.name)? else { return Ok(()) };
+        let has_checkpoints = self.place(&checkpoint::TABLE.into())?.is_some();
+        let left = |db: &mut dyn Connection| {
+            if has_checkpoints { checkpoint::peek(db, &existing.name) } else { Ok(Vec::new()) }
+        };
+        self.0.look(|db| open::check(db, load, &existing, left))
     }
 
     fn is_unfinished(&self, table: &TableName) -> Result<bool> {
@@ -197,7 +226,8 @@ impl Endpoint for SqlEndpoint {
     }
 
     fn link(&self, table: &Table) -> Result<Vec<Error>> {
-        self.0.pool.with(|db| references::link(db, table))
+        let present = (self as &dyn Endpoint).require(&table.name)?.foreign_keys;
+        self.0.pool.with(|db| references::link(db, table, &present))
     }
 
     fn forget(&self, tables: &[TableName]) -> Result<()> {
@@ -213,29 +243,10 @@ impl Endpoint for SqlEndpoint {
     }
 
     fn mark(&self, name: &str) -> Result<Option<String>> {
-        self.0.look(|db| {
-            let Some(marks) = db.describe(&MARKS.into())? else { return Ok(None) };
-            let mut text = None;
-            db.select(&marks, &marks.project(["name"])?, &[name.into()], &mut |row| {
-                text = Some(row[1].to_string());
-                Ok(())
-            })?;
-            Ok(text)
-        })
+        self.0.look(|db| self.0.marks.get(db, name))
     }
 
     fn set_mark(&self, name: &str, text: &str) -> Result<()> {
-        let columns = vec![
-            TableColumn::new("name", Type::Text(Some(32))).required(),
-            TableColumn::new("mark", Type::Text(None)).required(),
-        ];
-        let wanted = Table::new(MARKS, columns).with_primary_key(["name"]);
-        self.0.pool.with(|db| {
-            let marks = checkpoint::guarded(db, |db| db.ensure_table(&wanted))?;
-            db.transaction(|db| {
-                db.delete(&marks.project(["name"])?, &[name.into()])?;
-                db.insert(&marks, &[name.into(), text.into()])
-            })
-        })
+        self.0.pool.with(|db| self.0.marks.set(db, name, text))
     }
 }

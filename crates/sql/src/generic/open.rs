@@ -15,8 +15,8 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
 pub(super) fn open(store: &Arc<Store>, load: &Load) -> Result<SqlLoader> {
     let name = &load.table.name;
-    let mut connection = store.pool.take()?;
-    let db = &mut *connection;
+    let mut connection = store.pool.take_for_load()?;
+    let db = &mut *connection.db;
     let lock = wait_for_lock(db, &format!("copy {name}"), LOCK_PATIENCE)?
         .ok_or_else(|| Error::config(format!("another copy into `{name}` is running")))?;
     let (claim, left) = store.ledger.claim(db, name, None)?;
@@ -37,6 +37,10 @@ pub(super) fn open(store: &Arc<Store>, load: &Load) -> Result<SqlLoader> {
         return Err(Error::config(message).with_hint("use --mode replace"));
     }
     let was_made = left.first().is_some_and(|entry| entry.made);
+    if !left.is_empty() || (replaces && existing.is_some()) {
+        connection.set_foreign_key_checks(true)?;
+    }
+    let db = &mut *connection.db;
     match earlier {
         Earlier::Undo if was_made => existing = db.drop_table(&into).map(|()| None)?,
         Earlier::Undo => {
@@ -59,13 +63,12 @@ pub(super) fn open(store: &Arc<Store>, load: &Load) -> Result<SqlLoader> {
     let fresh = Entry { fingerprint: load.fingerprint.clone(), made, ..Entry::default() };
     let resumes = earlier == Earlier::Resume;
     let keeps_track = !load.fingerprint.is_empty() && load.mode != Mode::Truncate && can_roll_back;
-    db.set_durable(!keeps_track)?;
+    connection.set_durable(!keeps_track)?;
+    let new_entry = (!resumes).then_some(&fresh);
     let tracked =
-        keeps_track && store.ledger.enter(db, name, &claim, (!resumes).then_some(&fresh))?;
-    if keeps_track && !tracked {
-        db.set_durable(true)?;
-    }
-    let made_now = existing.is_none();
+        keeps_track && store.ledger.enter(&mut *connection.db, name, &claim, &left, new_entry)?;
+    connection.set_durable(!tracked)?;
+    let (db, mut made_now) = (&mut *connection.db, None);
     let receiving = match receiving {
         Some(receiving) => receiving,
         None => {
@@ -74,7 +77,7 @@ pub(super) fn open(store: &Arc<Store>, load: &Load) -> Result<SqlLoader> {
                 // The error that matters is the one that is returned.
                 let _ = store.ledger.tidy(db, std::slice::from_ref(name));
             });
-            design::receiving(load, &created?)?
+            design::receiving(load, made_now.insert(created?))?
         }
     };
     let entries = if resumes { left } else { vec![fresh] };
@@ -86,8 +89,9 @@ pub(super) fn open(store: &Arc<Store>, load: &Load) -> Result<SqlLoader> {
 /// Opens one shard. Its commits are durable, since no closing commit of its own follows them.
 pub(super) fn join(store: &Arc<Store>, load: &Load, shard: &Portion) -> Result<SqlLoader> {
     let (name, index, part) = (&load.table.name, shard.index, shard.index + 1);
-    let mut connection = store.pool.take()?;
-    let db = &mut *connection;
+    let mut connection = store.pool.take_for_load()?;
+    connection.set_durable(true)?;
+    let db = &mut *connection.db;
     let lock = wait_for_lock(db, &format!("copy {name} {index}"), LOCK_PATIENCE)?
         .ok_or_else(|| Error::config(format!("shard {index} of `{name}` is running")))?;
     let made_by_plan = |entries: &[Entry]| {
@@ -99,24 +103,29 @@ pub(super) fn join(store: &Arc<Store>, load: &Load, shard: &Portion) -> Result<S
     let into = if load.mode == Mode::Replace { design::aside(name) } else { name.clone() };
     let receiving = design::receiving(load, &db.require_table(&into)?)?;
     let (wanted, load, claim) = (load.table.clone(), load.clone(), Some(claim));
-    let (made_now, can_roll_back) = (false, true);
+    let (made_now, can_roll_back) = (None, true);
     let target = Target { load, wanted, receiving, claim, entries, made, made_now, can_roll_back };
     let loader = SqlLoader::new(store.clone(), connection, target.into(), part, Some(lock))?;
     // Only now is there an entry that a new plan would remove.
     made_by_plan(&store.pool.with(|db| peek(db, name))?).map(|_| loader)
 }
 
-pub(super) fn check(db: &mut dyn Connection, load: &Load) -> Result<()> {
-    let Some(existing) = db.describe(&load.table.name)? else { return Ok(()) };
+/// `left` gives the checkpoint's entries for the table, which exists.
+pub(super) fn check(
+    db: &mut dyn Connection,
+    load: &Load,
+    existing: &Table,
+    left: impl FnOnce(&mut dyn Connection) -> Result<Vec<Entry>>,
+) -> Result<()> {
     if load.mode == Mode::Replace {
-        return references::carry_over(db, load, &existing, &mut load.table.clone());
+        return references::carry_over(db, load, existing, &mut load.table.clone());
     }
-    let left = peek(db, &existing.name)?;
+    let left = left(db)?;
     // A load that made the table can make it again, whatever its columns are now.
     if !left.first().is_some_and(|entry| entry.made) {
-        design::receiving(load, &existing)?;
+        design::receiving(load, existing)?;
     }
-    judge(db, load, Some(&existing), &left).map(drop)
+    judge(db, load, Some(existing), &left).map(drop)
 }
 
 /// What to do about an earlier load of the table.

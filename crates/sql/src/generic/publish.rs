@@ -15,7 +15,8 @@ pub(super) fn publish(db: &mut dyn Connection, target: &Target) -> Result<()> {
     if !target.made {
         return Ok(());
     }
-    let (dialect, loaded) = (db.dialect(), db.require_table(&receiving.name)?);
+    let loaded = target.made_now.clone().map_or_else(|| db.require_table(&receiving.name), Ok)?;
+    let dialect = db.dialect();
     if loaded.primary_key.is_empty() && !wanted.primary_key.is_empty() {
         let (table, key) = (dialect.table(&loaded.name), dialect.list(&wanted.primary_key));
         db.run_script(&format!("ALTER TABLE {table} ADD PRIMARY KEY ({key})"))
@@ -37,9 +38,11 @@ pub(super) fn publish(db: &mut dyn Connection, target: &Target) -> Result<()> {
         build_indexes(db, wanted, &loaded, &loaded.name)?;
         swap(db, &loaded.name, wanted)?;
     }
-    let keeps_keys = load.companions.is_empty() && !wanted.foreign_keys.is_empty();
-    let problems = if keeps_keys { references::link(db, wanted)? } else { Vec::new() };
-    problems.into_iter().next().map_or(Ok(()), Err)
+    if !load.companions.is_empty() || wanted.foreign_keys.is_empty() {
+        return Ok(());
+    }
+    let present = db.require_table(&wanted.name)?.foreign_keys;
+    references::link(db, wanted, &present)?.into_iter().next().map_or(Ok(()), Err)
 }
 
 fn build_indexes(
@@ -86,7 +89,7 @@ pub(super) fn discard(
     let is_ours = match target.load.mode {
         Mode::Replace => db.place(name)?.is_some(),
         Mode::Create => target.made && db.count_rows(name)? == added,
-        _ => target.made_now,
+        _ => target.made_now.is_some(),
     };
     if is_ours {
         db.drop_table(name)?;

@@ -76,13 +76,16 @@ pub(super) fn check_around(
     Ok(())
 }
 
-/// Adds the foreign keys that the table lacks, reports orphans, and refreshes its statistics.
-pub(super) fn link(db: &mut dyn Connection, wanted: &Table) -> Result<Vec<Error>> {
+/// Adds the foreign keys that are not `present`, reports orphans, and refreshes the statistics.
+pub(super) fn link(
+    db: &mut dyn Connection,
+    wanted: &Table,
+    present: &[ForeignKey],
+) -> Result<Vec<Error>> {
     let (dialect, name) = (db.dialect(), &wanted.name);
     db.analyze(name)?;
-    let present = db.require_table(name)?.foreign_keys;
     let mut problems = Vec::new();
-    for key in &present {
+    for key in present {
         if db.place(&key.parent)?.is_some() {
             problems.extend(orphans(db, name, name, key)?);
         }
