@@ -29,7 +29,8 @@ struct Served {
 }
 
 impl Home {
-    pub(super) fn new() -> Result<Self> {
+    /// An empty folder, with no server yet.
+    pub fn new() -> Result<Self> {
         let folder = TempDir::new()?;
         // Database servers refuse to run as root, so then the folder is `nobody`'s.
         #[cfg(unix)]
