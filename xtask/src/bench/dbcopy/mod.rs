@@ -158,6 +158,6 @@ fn client(url: &str, statements: &[&str]) -> Command {
     command
 }
 
-pub(super) fn psql(url: &str, statements: &[&str]) -> Result<()> {
+fn psql(url: &str, statements: &[&str]) -> Result<()> {
     succeed(&mut client(url, statements))
 }
