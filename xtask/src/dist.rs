@@ -41,13 +41,14 @@ pub fn run(args: &Args) -> Result<()> {
         (target.join(if args.debug { "debug" } else { "release" }), target.join("dist"));
     fs::create_dir_all(&dist)?;
     let system = output(Command::new("rustc").args(["--print", "host-tuple"]))?;
+    let level = if args.debug { Compression::none() } else { Compression::best() };
     let mut sums = String::new();
     for name in PROGRAMS {
         let stem = format!("{name}-{}-{}", env!("CARGO_PKG_VERSION"), system.trim());
         let file = format!("{stem}.tar.gz");
         let (staged, archive) = (tempfile::tempdir()?, dist.join(&file));
         stage(name, &built, staged.path())?;
-        pack(staged.path(), &stem, &archive)?;
+        pack(staged.path(), &stem, &archive, level)?;
         sums += &format!("{}  {file}\n", const_hex::encode(Sha256::digest(fs::read(&archive)?)));
         println!("{}", archive.display());
     }
@@ -68,8 +69,8 @@ fn stage(name: &str, built: &Path, folder: &Path) -> Result<()> {
     Ok(())
 }
 
-fn pack(staged: &Path, stem: &str, archive: &Path) -> Result<()> {
-    let mut tar = tar::Builder::new(GzEncoder::new(File::create(archive)?, Compression::default()));
+fn pack(staged: &Path, stem: &str, archive: &Path, level: Compression) -> Result<()> {
+    let mut tar = tar::Builder::new(GzEncoder::new(File::create(archive)?, level));
     tar.mode(tar::HeaderMode::Deterministic);
     tar.append_dir_all(stem, staged)?;
     // Asking git leaves out whatever running the examples has written beside them.

@@ -1,12 +1,17 @@
-//! Holds the crates to the table in `docs/architecture.md`.
+//! Holds the crates to the table in `docs/architecture.md`, and to the dependencies that they use.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::process::Command;
 
 fn cargo(arguments: &str) -> String {
     let output = Command::new(env!("CARGO")).args(arguments.split(' ')).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
+}
+
+fn metadata() -> serde_json::Value {
+    serde_json::from_str(&cargo("metadata --no-deps --format-version 1")).unwrap()
 }
 
 /// The row of each crate. After `format-csv`, `-json` stands for `format-json`.
@@ -28,8 +33,7 @@ fn rows() -> HashMap<String, usize> {
 
 #[test]
 fn a_crate_depends_only_on_rows_above_its_own() {
-    let metadata: serde_json::Value =
-        serde_json::from_str(&cargo("metadata --no-deps --format-version 1")).unwrap();
+    let metadata = metadata();
     let (rows, text) =
         (rows(), |value: &serde_json::Value| value.as_str().unwrap().replace('\\', "/"));
     let packages = metadata["packages"].as_array().unwrap();
@@ -56,5 +60,23 @@ fn a_format_or_the_plugins_alone_bring_no_database_or_web_client() {
     assert!(tree.contains("mig-core "));
     for heavy in ["mig-sql", "mig-fetch-http", "rusqlite", "rustls", "sqlx", "tokio"] {
         assert!(!tree.lines().any(|line| line.starts_with(heavy)), "{heavy} is in\n{tree}");
+    }
+}
+
+#[test]
+fn every_dependency_is_used() {
+    let metadata = metadata();
+    for package in metadata["packages"].as_array().unwrap() {
+        let folder = Path::new(package["manifest_path"].as_str().unwrap()).parent().unwrap();
+        let files = walkdir::WalkDir::new(folder).into_iter().map(|it| it.unwrap().into_path());
+        let sources = files.filter(|path| path.extension().is_some_and(|it| it == "rs"));
+        let code: String = sources.map(|path| std::fs::read_to_string(path).unwrap()).collect();
+        for needed in package["dependencies"].as_array().unwrap() {
+            let name = needed["name"].as_str().unwrap().replace("md-5", "md5").replace('-', "_");
+            // `mig-app` only passes a feature on to the steps.
+            let is_used = code.contains(&format!("{name}::"))
+                || (package["name"] == "mig-app" && name == "mig_steps_kettle");
+            assert!(is_used, "{} does not use {name}", package["name"]);
+        }
     }
 }
