@@ -39,6 +39,8 @@ pub fn run(args: &Args) -> Result<()> {
                 .args(args.debug.then_some("--debug"))
                 .args(["--root", origin, name]);
             install.arg("--target-dir").arg(target.join("install")).current_dir(folder.path());
+            // Packages lack the workspace's profile, and would have every dependency built again.
+            install.env("CARGO_PROFILE_DEV_DEBUG", "false");
             succeed(install.env_remove("PCRE2_SYS_STATIC"))?;
         }
     }
