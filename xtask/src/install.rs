@@ -19,9 +19,10 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (folder, target) = (tempfile::tempdir()?, target()?);
-    let registry = target.join("install/registry");
-    fill_registry(&registry, &target.join("package"))?;
+    // A lasting build folder would not do: cargo takes another commit's crates there for fresh.
+    let folder = tempfile::tempdir()?;
+    let registry = folder.path().join("registry");
+    fill_registry(&registry, &target()?.join("package"))?;
     let only_registry = format!(
         "[source.crates-io]\nreplace-with = 'packaged'\n[source.packaged]\ndirectory = {:?}\n",
         registry.display().to_string()
@@ -38,7 +39,7 @@ pub fn run(args: &Args) -> Result<()> {
                 .args(flags)
                 .args(args.debug.then_some("--debug"))
                 .args(["--root", origin, name]);
-            install.arg("--target-dir").arg(target.join("install")).current_dir(folder.path());
+            install.args(["--target-dir", "build"]).current_dir(folder.path());
             // Packages lack the workspace's profile, and would have every dependency built again.
             install.env("CARGO_PROFILE_DEV_DEBUG", "false");
             succeed(install.env_remove("PCRE2_SYS_STATIC"))?;

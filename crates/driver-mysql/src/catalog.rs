@@ -39,15 +39,33 @@ pub(crate) fn about_each<const N: usize>(
     Ok(found)
 }
 
-pub(crate) fn describe(
-    db: &mut MySqlConnection,
-    names: &[TableName],
-) -> Result<Vec<Option<Table>>> {
+fn columns(db: &mut MySqlConnection, names: &[TableName]) -> Result<Vec<[Rows; 1]>> {
     let sql = format!(
         "SELECT column_name, column_type, collation_name, is_nullable, column_default, extra
          FROM information_schema.columns WHERE {OF_TABLE} ORDER BY ordinal_position"
     );
-    let columns = about_each(db, [&sql], names)?;
+    about_each(db, [&sql], names)
+}
+
+fn bare_table(flavor: Flavor, name: &TableName, rows: &Rows) -> Table {
+    Table::new(name.clone(), rows.iter().map(|row| column(flavor, row)).collect())
+}
+
+pub(crate) fn describe_columns(
+    db: &mut MySqlConnection,
+    names: &[TableName],
+) -> Result<Vec<Option<Table>>> {
+    let found = names.iter().zip(columns(db, names)?);
+    Ok(found
+        .map(|(name, [rows])| (!rows.is_empty()).then(|| bare_table(db.flavor, name, &rows)))
+        .collect())
+}
+
+pub(crate) fn describe(
+    db: &mut MySqlConnection,
+    names: &[TableName],
+) -> Result<Vec<Option<Table>>> {
+    let columns = columns(db, names)?;
     let named =
         names.iter().zip(&columns).map(|(name, [rows])| (!rows.is_empty()).then_some((name, rows)));
     let present: Vec<_> = named.clone().flatten().map(|(name, _)| name.clone()).collect();
@@ -60,8 +78,7 @@ pub(crate) fn describe(
 
 fn table(db: &MySqlConnection, name: &TableName, rows: &Rows, details: [Rows; 5]) -> Table {
     let [checks, indexes, key_columns, key_rules, triggers] = details;
-    let mut table =
-        Table::new(name.clone(), rows.iter().map(|row| column(db.flavor, row)).collect());
+    let mut table = bare_table(db.flavor, name, rows);
     add_checks(db.flavor, &mut table, &checks);
     keys::add_indexes(db, &mut table, &indexes);
     table.foreign_keys = keys::foreign_keys(db, &key_columns, &key_rules);
@@ -203,31 +220,6 @@ pub(crate) fn list(db: &mut MySqlConnection) -> Result<Listing> {
         }
     }
     Ok(listing)
-}
-
-pub(crate) fn describe_columns(
-    db: &mut MySqlConnection,
-    names: &[TableName],
-) -> Result<Vec<Option<Table>>> {
-    const MOST_UNITED: usize = 48;
-    let mut tables = Vec::new();
-    for names in names.chunks(MOST_UNITED) {
-        let select = |place| {
-            format!(
-                "SELECT column_name, column_type, collation_name, is_nullable, column_default, extra,
-                   {place}, ordinal_position FROM information_schema.columns WHERE {OF_TABLE}"
-            )
-        };
-        let sql = (0..names.len()).map(select).collect::<Vec<_>>().join(" UNION ALL ");
-        let parameters: Vec<_> = names.iter().flat_map(|name| db.named(name)).collect();
-        let rows = db.rows(&format!("{sql} ORDER BY 8"), &parameters)?;
-        tables.extend(names.iter().zip(0..).map(|(name, place)| {
-            let own = rows.iter().filter(|row| row[6] == Value::Int(place));
-            let columns: Vec<_> = own.map(|row| column(db.flavor, row)).collect();
-            (!columns.is_empty()).then(|| Table::new(name.clone(), columns))
-        }));
-    }
-    Ok(tables)
 }
 
 #[cfg(test)]
