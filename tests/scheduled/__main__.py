@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 
 import psycopg
 from chaos.checker import differences, require_none
-from chaos.databases import Postgres
-from chaos.trial import made_up
+from chaos.rows import made_up
+from chaos.stores.sql_servers import Postgres
 
 from .cluster import Airflow, wait_until
 
