@@ -198,7 +198,9 @@ impl Loader for MongoLoader {
         }
         self.checkpoint.rows = (self.checkpoint.rows + std::mem::take(&mut self.added)).max(0);
         self.checkpoint.state = Some(state.into());
-        self.save()
+        self.save()?;
+        // A crash loses rows and checkpoint together, but not what the caller has noted elsewhere.
+        if self.load.fingerprint.is_empty() { self.lease.sync() } else { Ok(()) }
     }
 
     fn rollback(&mut self) -> Result<()> {
@@ -217,7 +219,7 @@ impl Loader for MongoLoader {
     fn finish(mut self: Box<Self>, closing: Closing) -> Result<()> {
         match closing {
             Closing::Publish => self.publish(),
-            Closing::Suspend if !self.load.fingerprint.is_empty() => Ok(()),
+            Closing::Suspend if !self.load.fingerprint.is_empty() => self.lease.sync(),
             Closing::Suspend | Closing::Discard => self.discard(),
         }
     }

@@ -42,7 +42,7 @@ pub struct Load {
     /// Whether the source guarantees that no primary key comes twice.
     pub key_is_unique: bool,
     /// 32 hexadecimal digits that stand for the command. Only its own checkpoint is resumed.
-    /// If empty, no checkpoint is kept.
+    /// If empty, no checkpoint is kept, and each commit must outlive a crash of the server.
     pub fingerprint: String,
     /// Discard what an interrupted load with this fingerprint wrote. If those rows cannot be told
     /// from others, as after `Append`, the load is refused.
@@ -145,7 +145,7 @@ pub enum Closing {
     /// tables the checkpoint stays until [`Endpoint::forget`](crate::Endpoint::forget), so a later
     /// run may resume, write nothing and close again.
     Publish,
-    /// The same command may go on later: keep what was committed.
+    /// The same command may go on later: keep what was committed, through a crash of the server too.
     Suspend,
     /// It will not: remove what was kept aside and the checkpoint, and leave the old rows. This
     /// ends a failed `Truncate` or `Replace`, any load that failed before its first commit, and one

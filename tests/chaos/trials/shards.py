@@ -14,6 +14,9 @@ def stages(target: str, fault: str) -> list[str]:
         return []
     if fault == "cut-source" or needs_old_table(target, fault):
         return ["shards"]
+    if target == "mssql" and fault in ("lost-reply", "late-commit"):
+        # There, `finish` may send no COMMIT for these to strike.
+        return ["plan", "shards", "shards"]
     return ["plan", "shards", "shards", "shards", "finish"]
 
 

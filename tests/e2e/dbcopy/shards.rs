@@ -96,3 +96,15 @@ fn an_append_that_fails_after_its_last_row_is_not_made_twice() {
     lab.copy(&from.url, &to.url, "--table t --mode append --after «SELECT 1»").exits(0);
     to.holds("SELECT count(*) FROM t", "4000").has_tables("t");
 }
+
+#[test]
+fn a_plan_ends_with_a_commit_that_waits_for_the_disk() {
+    let (lab, from, to) = (Lab::new(), source("PRIMARY KEY"), Db::postgres());
+    lab.stage("plan", &from.url, &to.url, "--table t").exits(0);
+    to.run(
+        "CREATE TABLE commits (n serial, waits text DEFAULT current_setting('synchronous_commit'));
+         CREATE RULE noted AS ON UPDATE TO mig_checkpoint DO ALSO INSERT INTO commits DEFAULT VALUES",
+    );
+    lab.stage("plan", &from.url, &to.url, "--table t").exits(0);
+    to.holds("SELECT waits FROM commits ORDER BY n DESC LIMIT 1", "on");
+}

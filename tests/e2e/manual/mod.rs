@@ -20,12 +20,13 @@ fn commands(page: &str) -> Vec<String> {
     script.replace("\n  ", "; ").replace("\ndone", "; done").lines().map(Into::into).collect()
 }
 
-/// Interrupts a command that does not end by itself, once it has said that it is under way.
+/// Interrupts a command that does not end by itself, once it has said that it is under way. A
+/// background job ignores the signal of Ctrl-C, so it gets the other one that means the same.
 fn interrupt(mut child: Child, under_way: &str) -> Ran {
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
     assert!(lines.any(|line| line.unwrap().contains(under_way)), "it never said {under_way:?}");
     assert!(
-        Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap().success()
+        Command::new("kill").args(["-TERM", &child.id().to_string()]).status().unwrap().success()
     );
     lines.for_each(drop);
     child.into()

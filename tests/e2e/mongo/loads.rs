@@ -134,3 +134,14 @@ fn a_live_run_keeps_others_out_and_a_replaced_one_is_fenced() {
     let _second = scratch.endpoint.load(&request(Mode::Append)).unwrap();
     assert!(first.commit("{}").unwrap_err().message().contains("taken over"));
 }
+
+#[test]
+fn a_commit_that_is_noted_elsewhere_waits_for_the_journal() {
+    let scratch = Scratch::new("journal");
+    let load = Load { fingerprint: String::new(), ..request(Mode::Upsert) };
+    let mut loader = scratch.endpoint.load(&load).unwrap();
+    let has_waited = || scratch.documents("mig_load")[0].contains_key("synced");
+    assert!(!has_waited());
+    loader.commit("{}").unwrap();
+    assert!(has_waited());
+}

@@ -270,6 +270,13 @@ impl Claim {
         db.transaction(|db| delete(db, &self.target).and_then(|()| self.add(db, entry)))
     }
 
+    /// Writes the first entry as it is, so that there is something to commit.
+    pub(super) fn touch(&self, db: &mut dyn Connection) -> Result<()> {
+        let target = db.dialect().placeholder(1);
+        let sql = format!("UPDATE {TABLE} SET added = added WHERE target = {target} AND part = 0");
+        db.execute(&sql, std::slice::from_ref(&self.target)).map(drop)
+    }
+
     /// Updates an entry in the open transaction, unless a newer run has taken over.
     pub(super) fn save(&self, db: &mut dyn Connection, entry: &Entry) -> Result<()> {
         let [added, state, target, part, epoch] =

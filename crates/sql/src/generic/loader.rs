@@ -105,6 +105,14 @@ impl SqlLoader {
         attempt(db, &mut self.is_blank, |db| db.insert(&self.writable, &values))
     }
 
+    /// Ends with a commit that waits for the disk, since shards rely on what their plan has left.
+    fn suspend(&mut self) -> Result<()> {
+        self.connection.set_durable(true)?;
+        let db = &mut *self.connection.db;
+        db.advance_identity(&self.writable)?;
+        self.target.claim.iter().try_for_each(|claim| claim.touch(db))
+    }
+
     fn keyed(&mut self) -> Result<(&Upsert, &mut dyn Connection)> {
         let upsert = self.upsert.as_ref().ok_or_else(|| Error::fatal("this load has no key"))?;
         self.is_blank = false;
@@ -222,7 +230,7 @@ impl Loader for SqlLoader {
                         let _ = publish::discard(db, &self.store, &self.target, 0);
                     }
                 })?,
-                Closing::Suspend => db.advance_identity(&self.writable)?,
+                Closing::Suspend => self.suspend()?,
                 Closing::Discard => {
                     publish::discard(db, &self.store, &self.target, self.entry.added)?
                 }
