@@ -104,10 +104,12 @@ fn eventually(mut holds: impl FnMut() -> bool) {
     }
 }
 
-/// Whether a file below `folder` holds `text`.
+/// Whether a checkpoint below `folder` holds `text`. One that is still being written does not count.
 fn is_saved(folder: &std::path::Path, text: &str) -> bool {
     folder.read_dir().into_iter().flatten().flatten().any(|entry| {
-        let content = std::fs::read_to_string(entry.path());
-        content.is_ok_and(|it| it.contains(text)) || is_saved(&entry.path(), text)
+        let path = entry.path();
+        let is_checkpoint = path.extension().is_some_and(|it| it == "json");
+        (is_checkpoint && std::fs::read_to_string(&path).is_ok_and(|it| it.contains(text)))
+            || is_saved(&path, text)
     })
 }
