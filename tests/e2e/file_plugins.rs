@@ -10,6 +10,8 @@ use std::{fs, thread};
 
 use mig_testkit::{Ran, Sandbox, built};
 
+use crate::interrupt::{eventually, kill_at_insert, sql};
+
 /// A project whose rows each go through `step` with their two columns.
 fn project(step: &str, rows: &[(&str, &str)]) -> Sandbox {
     let site = Sandbox::new(built("mig"));
@@ -26,10 +28,6 @@ fn project(step: &str, rows: &[(&str, &str)]) -> Sandbox {
         "CREATE TABLE saved (id INTEGER PRIMARY KEY, uri TEXT CHECK (uri NOT LIKE '%refused%'))",
     );
     site
-}
-
-fn sql(site: &Sandbox, sql: &str) {
-    rusqlite::Connection::open(site.path().join("mig.sqlite")).unwrap().execute_batch(sql).unwrap();
 }
 
 /// Everything in a folder, hidden or not, as `name=content`.
@@ -82,14 +80,6 @@ fn serve(delay: Duration) -> (String, Arc<Traffic>) {
         }
     });
     (url, traffic)
-}
-
-fn wait_until(mut is_done: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while !is_done() {
-        assert!(started.elapsed() < Duration::from_secs(30), "it never happened");
-        thread::sleep(Duration::from_millis(10));
-    }
 }
 
 #[test]
@@ -190,7 +180,7 @@ fn a_stuck_download_holds_up_neither_earlier_rows_nor_a_stop() {
         &[(&format!("{url}/a"), "public://a"), (&format!("{url}/stuck"), "public://b")],
     );
     let (import, started) = (site.spawn("import files"), Instant::now());
-    wait_until(|| site.run("status --json").stdout.contains(r#""imported":1"#));
+    eventually(|| site.run("status --json").stdout.contains(r#""imported":1"#));
     site.run("stop files").exits(0);
     Ran::from(import).exits(1).says("1 created");
     assert!(started.elapsed() < Duration::from_secs(40));
@@ -202,17 +192,8 @@ fn a_killed_import_leaves_no_second_copy_and_loses_no_original() {
         "plugin: file_copy, move: true, file_exists: rename",
         &[("in/a.txt", "public://t"), ("in/b.txt", "public://t")],
     );
-    let endless =
-        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n";
-    sql(
-        &site,
-        &format!("CREATE TRIGGER slow AFTER INSERT ON saved BEGIN SELECT * FROM ({endless}); END"),
-    );
-    let mut import = site.spawn("import files");
-    wait_until(|| site.path().join("files/t_0").exists());
-    import.kill().and_then(|()| import.wait()).unwrap();
+    kill_at_insert(&site, "saved", "import files", || site.path().join("files/t_0").exists());
     assert_eq!(listing(&site.path().join("in")), "a.txt=A b.txt=B");
-    sql(&site, "DROP TRIGGER slow");
     site.run("import files").exits(0).says("2 created");
     assert_eq!(
         [listing(&site.path().join("files")), listing(&site.path().join("in"))],

@@ -5,6 +5,7 @@ mod dbcopy;
 mod drupal;
 mod drupal7;
 mod file_plugins;
+mod interrupt;
 mod kettle;
 mod manual;
 mod mongo;

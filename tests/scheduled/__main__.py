@@ -12,8 +12,9 @@ import psycopg
 from chaos.checker import differences, require_none
 from chaos.rows import made_up
 from chaos.stores.sql_servers import Postgres
+from chaos.waiting import wait_until
 
-from .cluster import Airflow, wait_until
+from .cluster import PATIENCE_SECONDS, Airflow
 
 DBCOPY = Path(os.environ["MIG_PROGRAMS"], "dbcopy")
 NOTES_ITS_PID = f"""#!/bin/sh
@@ -52,10 +53,10 @@ def main(home: Path) -> None:
             return not airflow.query("SELECT 1 FROM dag_run WHERE state IN ('queued', 'running')")
 
         airflow.start("copy", "site")
-        wait_until(lambda: victim_has_committed(sharded) or have_ended(), "shard 2 commits nothing")
+        wait_until(lambda: victim_has_committed(sharded) or have_ended(), "shard 2 commits nothing", PATIENCE_SECONDS)
         if not have_ended():
             os.kill(int((home / "victim").read_text()), signal.SIGKILL)
-        wait_until(have_ended, "the runs do not end")
+        wait_until(have_ended, "the runs do not end", PATIENCE_SECONDS)
         tasks = airflow.query("SELECT task_id, try_number, state FROM task_instance ORDER BY start_date")
 
     logs = "".join(path.read_text() for path in sorted(home.glob("logs/dag_id=*/**/*.log")))

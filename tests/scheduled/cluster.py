@@ -5,25 +5,16 @@ import signal
 import socket
 import sqlite3
 import subprocess
-import time
-from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from secrets import token_hex
 from typing import Any
 
 from chaos.proxy import LOOPBACK
+from chaos.waiting import wait_until
 
 ROOT = Path(__file__).parents[2]
 PATIENCE_SECONDS = 900
-
-
-def wait_until(holds: Callable[[], object], what: str) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not holds():
-        if time.monotonic() > deadline:
-            raise TimeoutError(what)
-        time.sleep(0.5)
 
 
 class Airflow(ExitStack):
@@ -52,7 +43,7 @@ class Airflow(ExitStack):
             if self._spawn(arguments).wait() != 0:
                 raise RuntimeError(f"airflow {arguments} failed:\n{(self.home / 'output').read_text()[-4000:]}")
         self._serve(["api-server", "--apps", "execution", "--host", LOOPBACK, "--port", str(self.port)])
-        wait_until(self._is_listening, "the API server does not start")
+        wait_until(self._is_listening, "the API server does not start", PATIENCE_SECONDS)
         self._serve(["scheduler", "--skip-serve-logs"])
 
     def query(self, sql: str) -> list[Any]:

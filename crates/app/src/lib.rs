@@ -56,7 +56,7 @@ pub use status::Status;
 
 /// What a [`kettle_session`] takes and gives.
 pub mod kettle {
-    pub use mig_kettle::{Level, Lines, Meter, Notice, Run, State, lock};
+    pub use mig_kettle::{Level, Lines, Meter, Notice, Run, State};
     pub use mig_spec_kettle::{Ended, FileKind, KettleFile, Preview, Problems, Request, Session};
 }
 

@@ -1,11 +1,12 @@
 //! Import and rollback.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use mig_core::{Ending, Error, Job, Result, Text};
 use mig_engine::Report;
 use mig_idmap::{Activity, IdMap};
 use mig_migrate::{ImportOptions, Migration, Removal, Run, Survey};
+use parking_lot::Mutex;
 
 use crate::dependencies::Requirements;
 use crate::{Definition, IdList, Project, Selection};
@@ -83,7 +84,7 @@ impl Project {
                     return Ok(());
                 }
             };
-            let mut known = known.lock().expect("migrations run one at a time");
+            let mut known = known.lock();
             if !request.force {
                 self.check_requirements(definition, &mut known)?;
             }
@@ -133,8 +134,12 @@ impl Project {
                 return Ok(());
             }
         }
+        let syncs_all = sync && options.only.is_none();
         let plan = run.import_plan(migration, self.library.clone(), options, self.warn());
-        outcome.imported = Some(self.engine.run(plan)?);
+        let report = outcome.imported.insert(self.engine.run(plan)?);
+        if syncs_all && report.ending == Ending::Complete && report.tally.total() > 0 {
+            run.remove_strays()?;
+        }
         Ok(())
     }
 
@@ -184,7 +189,7 @@ impl Project {
             outcome.follow_ups = self.library.registry.service::<mig_store::Home>().0.follow_ups();
             each(&outcome);
             let may_go_on = outcome.reports().all(Report::is_clean);
-            outcomes.lock().expect("pushing does not panic").push(outcome);
+            outcomes.lock().push(outcome);
             may_go_on
         };
         let mut job = Job { keep_going, ..Job::sequential() };
@@ -192,7 +197,7 @@ impl Project {
             job.add(Vec::new(), || run_one(definition));
         }
         self.engine.run_job(job);
-        let mut outcomes = outcomes.into_inner().expect("pushing does not panic");
+        let mut outcomes = outcomes.into_inner();
         let left: Vec<_> = definitions
             .iter()
             .filter(|it| !outcomes.iter().any(|done| done.id == it.id))

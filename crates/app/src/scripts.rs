@@ -1,13 +1,13 @@
 //! The plugins in a project's `plugins` folder.
 
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
 
 use mig_core::{Error, Registry, Text};
 use mig_idmap::MapHome;
 use mig_migrate::{MapReader, Warn};
 use mig_process_js::{Limits, Scripts, Surroundings};
 use mig_spec_drupal::{SourceHook, WrapSource};
+use parking_lot::Mutex;
 
 /// Adds what the scripts in `folder` register. If one does not load, no source can be built, as
 /// there is no telling which it had hooks for.
@@ -20,9 +20,7 @@ pub(crate) fn register(
     registry: &mut Registry,
 ) {
     let maps = Mutex::new(MapReader::new(maps));
-    let lookup = move |migration: &str, id: &_| {
-        maps.lock().unwrap_or_else(PoisonError::into_inner).lookup(migration, id)
-    };
+    let lookup = move |migration: &str, id: &_| maps.lock().lookup(migration, id);
     let surroundings = Surroundings {
         limits,
         migrations: migrations.clone(),

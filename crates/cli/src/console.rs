@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 use std::io::{self, IsTerminal, Write};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanCount, MultiProgress, ProgressBar, ProgressStyle};
 use mig_core::{Error, ErrorKind, Result};
 use mig_engine::{Engine, Event};
+use parking_lot::Mutex;
 
 use crate::output::printable;
 use crate::{Exit, Severity, render};
@@ -105,16 +106,12 @@ impl Console {
         })
     }
 
-    fn running(&self) -> MutexGuard<'_, HashMap<String, Running>> {
-        self.running.lock().expect("showing progress does not panic")
-    }
-
     fn show(&self, event: Event<'_>) {
         match event {
             Event::Started { plan } => self.begin(plan, Instant::now()),
             Event::Progress { plan, tally, share } => self.advance(plan, tally.total(), share),
             Event::Rejected { plan, failure } => {
-                let mut running = self.running();
+                let mut running = self.running.lock();
                 let Some(run) = running.get_mut(plan).filter(|_| self.rejects) else { return };
                 run.rejects += 1;
                 if run.rejects <= SHOWN_REJECTS {
@@ -129,20 +126,21 @@ impl Console {
     /// Starts to show the progress of something.
     pub fn begin(&self, plan: &str, started: Instant) {
         let bar = (self.progress && self.is_terminal).then(|| self.add_bar(plan));
-        self.running()
+        self.running
+            .lock()
             .insert(plan.into(), Running { bar, started, last_line: started, rejects: 0 });
     }
 
     /// Shows how many rows are done, and what share of all.
     pub fn advance(&self, plan: &str, rows: u64, share: Option<f64>) {
-        if let Some(run) = self.running().get_mut(plan).filter(|_| self.progress) {
+        if let Some(run) = self.running.lock().get_mut(plan).filter(|_| self.progress) {
             self.show_progress(plan, run, rows, share);
         }
     }
 
     /// Takes its progress away.
     pub fn end(&self, plan: &str) {
-        let Some(run) = self.running().remove(plan) else { return };
+        let Some(run) = self.running.lock().remove(plan) else { return };
         run.bar.iter().for_each(ProgressBar::finish_and_clear);
         if run.rejects > SHOWN_REJECTS {
             self.note(format!("error: {plan}: and {} more rows", run.rejects - SHOWN_REJECTS));

@@ -4,8 +4,8 @@
 //! does not stand idle for them. A transient error then costs more than the engine's one batch, so
 //! it ends the pass, and the next starts from the checkpoint.
 
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use mig_core::{
@@ -14,6 +14,7 @@ use mig_core::{
 };
 use mig_engine::{Engine, Rejects, Stream, key_text};
 use mig_sql::{Endpoint, Loader, Scan};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::prepare::{Position, Prepare};
@@ -214,10 +215,6 @@ impl Pass {
     }
 }
 
-pub(crate) fn lock(pass: &Mutex<Pass>) -> MutexGuard<'_, Pass> {
-    pass.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// Runs the rows of a scan through a step into a pass.
 pub(crate) fn run(
     engine: &Engine,
@@ -269,7 +266,7 @@ impl Destination for PassWriter {
 
 impl Writer for PassWriter {
     fn appetite(&self) -> usize {
-        let pass = lock(&self.pass);
+        let pass = self.pass.lock();
         let milliseconds = pass.loader.round_trip().unwrap_or_default().as_millis() as usize;
         (milliseconds * BYTES_PER_MILLISECOND).min(self.appetite).min(pass.rules.largest_write)
     }
@@ -280,7 +277,7 @@ impl Writer for PassWriter {
     }
 
     fn begin(&mut self) -> Result<()> {
-        let mut pass = lock(&self.pass);
+        let mut pass = self.pass.lock();
         // Stopping here and not in the batch itself lets its bad rows be reported first.
         let allowed = if pass.rules.lists_all { Ok(()) } else { pass.check_rejects() };
         let begun = allowed.and_then(|()| pass.begin());
@@ -288,7 +285,7 @@ impl Writer for PassWriter {
     }
 
     fn write(&mut self, rows: Rows<'_>) -> Result<Written> {
-        let mut pass = lock(&self.pass);
+        let mut pass = self.pass.lock();
         match pass.loader.write(rows).and_then(|written| pass.record(written)) {
             Err(error) if error.kind() == ErrorKind::Row => Err(error),
             other => pass.conclusive(other),
@@ -296,11 +293,11 @@ impl Writer for PassWriter {
     }
 
     fn reject(&mut self, row: Row<'_>, cause: Error) -> Result<Written> {
-        lock(&self.pass).record(Failure::new(row, None, cause).into())
+        self.pass.lock().record(Failure::new(row, None, cause).into())
     }
 
     fn commit(&mut self) -> Result<()> {
-        let mut pass = lock(&self.pass);
+        let mut pass = self.pass.lock();
         while self.rows > 0 {
             let (rows, position) = self.positions.recv().map_err(|_| Error::stopped())?;
             (self.rows, pass.state.position) = (self.rows - rows, position);
@@ -311,10 +308,10 @@ impl Writer for PassWriter {
     }
 
     fn rollback(&mut self) -> Result<()> {
-        lock(&self.pass).rollback()
+        self.pass.lock().rollback()
     }
 
     fn finish(self: Box<Self>, ending: Ending) -> Result<()> {
-        lock(&self.pass).finish(ending)
+        self.pass.lock().finish(ending)
     }
 }

@@ -48,6 +48,7 @@ pub(crate) struct Plan {
 impl Copier {
     /// With `may_guess`, columns may be judged from the first rows.
     pub(crate) fn plan(&self, may_guess: bool) -> Result<Plan> {
+        self.options.check(&[self.source.to_string(), self.target.to_string()])?;
         let mut naming = Naming::new(self)?;
         let (sources, others) = self.chosen_tables(&naming)?;
         let targets = sources.iter().map(|from| self.target_name(&naming, from));

@@ -25,7 +25,6 @@ impl Copier {
     /// Copies, calling `each` as each table ends. An `Err` means that no row moved.
     pub fn run(&self, each: &(dyn Fn(&Copied) + Sync)) -> Result<Summary> {
         let options = &self.options;
-        options.check(&[self.source.to_string(), self.target.to_string()])?;
         // After a wrong guess the copy starts over, which these modes cannot do.
         let may_guess = !matches!(options.mode, Mode::Append | Mode::Upsert)
             && options.since.is_none()
@@ -61,7 +60,7 @@ impl Copier {
         let closes = is_whole && options.closes();
         let closed = if closes { self.close(&tasks, others, &mut summary) } else { Ok(()) };
         self.end_snapshot(tasks.len());
-        if let Err(error) = self.target.tidy() {
+        if let Err(error) = self.target.tidy(&[]) {
             self.warn(format!("an empty table of checkpoints may be left: {error}"));
         }
         let closed =
@@ -289,7 +288,7 @@ impl Copier {
         }
         let names = targets(tasks);
         // The second try has a new connection, and learns whether the first got through.
-        let forget = || self.target.forget_last(&names);
+        let forget = || self.target.tidy(&names);
         forget().or_else(|_| forget()).map_err(|error| {
             error
                 .context("every row has arrived, but the checkpoint may be left")

@@ -1,16 +1,17 @@
 //! A copy that several machines share. The load's own checkpoint holds the plan and no rows, and
 //! each shard has a checkpoint beside it.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use mig_core::{Error, Result, Tally, Value};
 use mig_engine::{Shard, Stage};
 use mig_sql::{Closing, Load, Loader, Mode, Portion};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::Copier;
-use crate::pass::{Pass, State, lock};
+use crate::pass::{Pass, State};
 use crate::plan::Task;
 use crate::table::{Setback, TableCopy, range_of};
 
@@ -116,7 +117,7 @@ impl TableCopy<'_> {
                 if other.is_some() && load.mode == Mode::Append {
                     stage.require_plan(other)?;
                 }
-                self.within(stage, &load, |this, pass| this.fix_plan(count, &mut lock(pass)))
+                self.within(stage, &load, |this, pass| this.fix_plan(count, &mut pass.lock()))
             }
             Stage::Shard(shard) => {
                 let plan = stage.require_plan(found)?;
@@ -125,7 +126,7 @@ impl TableCopy<'_> {
             }
             Stage::Finish(_) => {
                 let total = copier.shards_done(stage, &load)?;
-                self.within(stage, &load, |_, pass| Ok(take_over(&mut lock(pass), total)?))
+                self.within(stage, &load, |_, pass| Ok(take_over(&mut pass.lock(), total)?))
             }
         }
     }
@@ -182,7 +183,7 @@ impl TableCopy<'_> {
         plan: &State,
         pass: &Arc<Mutex<Pass>>,
     ) -> Result<(), Setback> {
-        let State { shape, done, position, .. } = lock(pass).state.clone();
+        let State { shape, done, position, .. } = pass.lock().state.clone();
         if shape != plan.shape {
             return Err(Setback::ChangedSource);
         }

@@ -1,14 +1,15 @@
 //! Copies one table: resumes or starts over, splits it into key ranges, and tries again.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use mig_core::{Ending, Error, ErrorKind, Job, Result, Tally};
 use mig_engine::Rejects;
 use mig_sql::{Closing, KeyRange, Load, Loader, Mode, Scan, is_outgrown};
+use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::pass::{self, Pass, Rules, Scanned, lock};
+use crate::pass::{self, Pass, Rules, Scanned};
 use crate::plan::Task;
 use crate::prepare::{Fitter, Position, Prepare, Tracking, is_changed_source};
 use crate::shards::Sieve;
@@ -149,11 +150,8 @@ impl TableCopy<'_> {
         passes: Vec<Arc<Mutex<Pass>>>,
         result: Result<(), Setback>,
     ) -> (Vec<Pass>, Result<(), Setback>) {
-        let passes: Vec<_> = passes
-            .into_iter()
-            .filter_map(Arc::into_inner)
-            .map(|it| it.into_inner().unwrap_or_else(PoisonError::into_inner))
-            .collect();
+        let passes: Vec<_> =
+            passes.into_iter().filter_map(Arc::into_inner).map(|it| it.into_inner()).collect();
         let result = match result {
             Err(Setback::Final(error)) if passes.iter().any(|pass| pass.may_retry) => {
                 Err(Setback::Transient(error))
@@ -192,7 +190,7 @@ impl TableCopy<'_> {
         let shape = xxh3_64(format!("{columns:?} {:?}", self.range_key()).as_bytes());
         let first = Arc::new(Mutex::new(Pass::new(loader, 0, shape, rules)?));
         passes.push(first.clone());
-        if lock(&first).state.shape != shape {
+        if first.lock().state.shape != shape {
             return Err(if task.scan.guessed {
                 Setback::WrongGuess(false)
             } else {
@@ -208,7 +206,7 @@ impl TableCopy<'_> {
         passes: &mut Vec<Arc<Mutex<Pass>>>,
     ) -> Result<(), Setback> {
         let first = self.open_first(loader, passes)?;
-        let mut first = lock(&first);
+        let mut first = first.lock();
         let (resumes, shape, rules) = (first.has_committed, first.state.shape, first.rules.clone());
         let bounds =
             if resumes { first.state.bounds.clone() } else { self.split(self.setting.parts)? };
@@ -242,7 +240,7 @@ impl TableCopy<'_> {
     /// Says what is resumed, and brings the rejects file into line with the checkpoints.
     pub(crate) fn take_stock(&mut self, passes: &[Arc<Mutex<Pass>>], resumes: bool) -> Result<()> {
         let (name, mut rows) = (&self.task.name, 0);
-        for pass in passes.iter().map(|pass| lock(pass)) {
+        for pass in passes.iter().map(|pass| pass.lock()) {
             rows += pass.state.position.rows;
             let (failed, rejects) = (pass.state.failed, self.setting.rejects.as_ref());
             let listed =
@@ -254,7 +252,7 @@ impl TableCopy<'_> {
                 ));
             }
         }
-        if rows > 0 && passes.iter().any(|pass| !lock(pass).state.done) {
+        if rows > 0 && passes.iter().any(|pass| !pass.lock().state.done) {
             self.copier.warn(format!(
                 "{name}: resuming after {rows} rows, so the copy is not of one moment"
             ));
@@ -268,10 +266,10 @@ impl TableCopy<'_> {
         passes: &[Arc<Mutex<Pass>>],
         since: &Option<Since>,
     ) -> Result<(), Setback> {
-        let bounds = lock(&passes[0]).state.bounds.clone();
+        let bounds = passes[0].lock().state.bounds.clone();
         let errors = Mutex::new(Vec::new());
         let mut job = Job { parallel: self.setting.readers, ..Job::sequential() };
-        for (part, pass) in passes.iter().enumerate().filter(|(_, pass)| !lock(pass).state.done) {
+        for (part, pass) in passes.iter().enumerate().filter(|(_, pass)| !pass.lock().state.done) {
             let (range, parts) = (range_of(&bounds, part), passes.len() as u64);
             let name = match parts {
                 1 => self.task.name.clone(),
@@ -280,13 +278,13 @@ impl TableCopy<'_> {
             let errors = &errors;
             job.add(Vec::new(), move || {
                 let ran = self.run_pass(name, pass, range, since.clone(), None, parts);
-                ran.map_err(|error| errors.lock().map(|mut all| all.push(error))).is_ok()
+                ran.map_err(|error| errors.lock().push(error)).is_ok()
             });
         }
         if self.copier.engine.run_job(job) {
             return Ok(());
         }
-        let errors = errors.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let errors = errors.into_inner();
         let worst = errors.into_iter().min_by_key(|error| error.kind() == ErrorKind::Stopped);
         Err(worst.unwrap_or_else(Error::stopped).into())
     }
@@ -300,7 +298,7 @@ impl TableCopy<'_> {
         sieve: Option<Sieve>,
         parts: u64,
     ) -> Result<()> {
-        let (task, locked) = (&*self.task, lock(pass));
+        let (task, locked) = (&*self.task, pass.lock());
         let (saved, fitter) =
             (locked.state.position, Fitter::new(self.copier, task, &locked.loader.table().columns));
         let catches_up = since.is_some() && task.load.mode == Mode::Upsert;

@@ -3,8 +3,8 @@
 //! The list is global, as the environment is: an error cannot know which project it is about.
 
 use std::borrow::Cow;
-use std::sync::{PoisonError, RwLock};
 
+use parking_lot::RwLock;
 use regex_lite::{NoExpand, Regex};
 
 use crate::{Value, redact};
@@ -30,7 +30,7 @@ pub fn keep_secret(name: &str, value: &str) {
     }
     let pattern: String = value.chars().take(1000).map(spellings).collect();
     let spellings = Regex::new(&format!("(?i){pattern}")).expect("every character is escaped");
-    let mut secrets = SECRETS.write().unwrap_or_else(PoisonError::into_inner);
+    let mut secrets = SECRETS.write();
     if secrets.iter().all(|known| known.value != value) {
         secrets.push(Secret { value: value.into(), spellings, shown_as: format!("${{{name}}}") });
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.value.len()));
@@ -55,7 +55,7 @@ fn spellings(character: char) -> String {
 /// assert_eq!(mig_core::conceal("GET /k3y%2F5%20z/items"), "GET /${SHOP_KEY}/items");
 /// ```
 pub fn conceal<'a>(text: impl Into<Cow<'a, str>>) -> Cow<'a, str> {
-    let secrets = SECRETS.read().unwrap_or_else(PoisonError::into_inner);
+    let secrets = SECRETS.read();
     secrets.iter().fold(text.into(), |text, secret| {
         // What was hidden before stays as it is, even if the name holds the value.
         let hide = |part| secret.spellings.replace_all(part, NoExpand(&secret.shown_as));

@@ -1,7 +1,7 @@
 //! The entity destinations, for a site.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use mig_core::{Column, Error, Result, Text, Type, Value};
@@ -9,6 +9,7 @@ use mig_php::to_int;
 use mig_process::Entities;
 use mig_sql::Connection;
 use mig_store::{EntityDestination, EntityHome, Inspector, Property, RowIs, Saver, Store, View};
+use parking_lot::Mutex;
 
 use crate::draft::Draft;
 use crate::modules;
@@ -128,13 +129,9 @@ impl Tx<'_> {
 }
 
 impl SiteStore {
-    fn state(&self) -> std::sync::MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn start_turn(&self, db: &dyn Connection) {
         if db.dialect().has_one_writer() {
-            self.state().last_gap.get_or_insert_with(Instant::now);
+            self.state.lock().last_gap.get_or_insert_with(Instant::now);
         }
     }
 
@@ -226,12 +223,12 @@ impl Store for SiteStore {
             _ => self.remove_parts(&mut tx, ids)?,
         }
         tx.flush()?;
-        self.state().orphaned.append(&mut work.orphaned);
+        self.state.lock().orphaned.append(&mut work.orphaned);
         Ok(())
     }
 
     fn committed(&self) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         for path in state.orphaned.drain(..) {
             if let Err(error) = std::fs::remove_file(&path)
                 && error.kind() != std::io::ErrorKind::NotFound

@@ -3,12 +3,13 @@
 use std::fmt;
 use std::fs::{self, File};
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use mig_core::{Emitter, Error, ErrorKind, Reader, Result, Type};
 use mig_fetch_file::Compression;
 use mig_format_parquet::ParquetReader;
 use mig_sql::{Design, Endpoint, Listing, Load, Loader, Scan, Table, TableColumn, TableName};
+use parking_lot::Mutex;
 
 use crate::location::Location;
 use crate::untyped::Untyped;
@@ -25,13 +26,9 @@ impl FileEndpoint {
         Self { location, seen: Mutex::default() }
     }
 
-    fn seen(&self) -> MutexGuard<'_, Option<Arc<Untyped>>> {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// None for a format that has types of its own.
     fn untyped(&self) -> Result<Option<Arc<Untyped>>> {
-        let (mut seen, stamp) = (self.seen(), self.location.stamp().unwrap_or_default());
+        let (mut seen, stamp) = (self.seen.lock(), self.location.stamp().unwrap_or_default());
         if seen.as_ref().is_none_or(|seen| seen.stamp != stamp) {
             let grid = grid::open(&self.location)?;
             *seen = grid.map(|grid| Untyped::new(self.location.clone(), stamp, grid).into());
@@ -124,7 +121,7 @@ impl Endpoint for FileEndpoint {
     }
 
     fn remarks(&self) -> Vec<String> {
-        self.seen().as_ref().map(|file| file.remarks()).unwrap_or_default()
+        self.seen.lock().as_ref().map(|file| file.remarks()).unwrap_or_default()
     }
 
     fn read(&self, scan: &Scan) -> Result<Box<dyn Reader>> {
@@ -145,7 +142,7 @@ impl Endpoint for FileEndpoint {
 
     fn load(&self, load: &Load) -> Result<Box<dyn Loader>> {
         let loader = write::open(&self.location, load, || self.has_rows());
-        *self.seen() = None;
+        *self.seen.lock() = None;
         loader.map_err(|error| error.with_kind(ErrorKind::Config))
     }
 }

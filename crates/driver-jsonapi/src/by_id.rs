@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use crate::base_fields::keys;
 use crate::catalog::Bundle;
 use crate::resource::{Handle, Resource};
-use crate::site::{Site, lock};
+use crate::site::Site;
 
 /// The UUID of each entity of a bundle, by id.
 pub(crate) type Listing = HashMap<Text, Text>;
@@ -85,7 +85,7 @@ impl Site {
 
     /// Finds an entity in the list of its whole bundle, which is read once.
     fn listed(&self, bundle: &Bundle, id: &str) -> Result<Option<Resource>> {
-        let (mut listings, name) = (lock(&self.listings), bundle.resource_type());
+        let (mut listings, name) = (self.listings.lock(), bundle.resource_type());
         if !listings.contains_key(&name) {
             let (mut url, mut listing) =
                 (self.api.address(None, &[&bundle.entity_type, &bundle.name]), Listing::default());

@@ -1,7 +1,7 @@
 //! One site, and what has been learned of it.
 
 use std::hash::Hash;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use mig_core::{ErrorKind, Registry, Result, Text};
@@ -9,6 +9,7 @@ use mig_fetch_file::Paths;
 use mig_process::Entities;
 use mig_sql::Connection;
 use mig_store::{EntityDestination, EntityHome, Store, View};
+use parking_lot::{Condvar, Mutex};
 
 use crate::api::Api;
 use crate::by_id::Listing;
@@ -51,21 +52,17 @@ pub(crate) struct Memo<K, V>(Mutex<HashMap<K, V>>);
 /// Held while a row is on its way.
 pub(crate) struct Underway(pub Arc<Site>);
 
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl<K: Eq + Hash, V: Clone> Memo<K, V> {
     fn new() -> Self {
         Self(Mutex::default())
     }
 
     pub(crate) fn get(&self, key: &K) -> Option<V> {
-        lock(&self.0).get(key).cloned()
+        self.0.lock().get(key).cloned()
     }
 
     pub(crate) fn keep(&self, key: K, value: V) -> V {
-        let mut known = lock(&self.0);
+        let mut known = self.0.lock();
         if known.len() >= MOST_REMEMBERED {
             known.clear();
         }
@@ -132,24 +129,24 @@ impl Site {
 
     /// Forgets what later writes may make untrue.
     pub(crate) fn forget(&self) {
-        lock(&self.handles.0).clear();
-        lock(&self.found.0).clear();
+        self.handles.0.lock().clear();
+        self.found.0.lock().clear();
     }
 
     pub(crate) fn start_sending(self: &Arc<Self>) -> Underway {
-        *lock(&self.underway.0) += 1;
+        *self.underway.0.lock() += 1;
         Underway(self.clone())
     }
 
     pub(crate) fn await_arrivals(&self) {
-        drop(self.underway.1.wait_while(lock(&self.underway.0), |count| *count > 0));
+        self.underway.1.wait_while(&mut self.underway.0.lock(), |count| *count > 0);
     }
 }
 
 impl Drop for Underway {
     fn drop(&mut self) {
         let (count, changed) = &self.0.underway;
-        *lock(count) -= 1;
+        *count.lock() -= 1;
         changed.notify_all();
     }
 }
@@ -169,6 +166,6 @@ impl EntityHome for Site {
 
     fn follow_ups(&self) -> Vec<String> {
         let advice = "Import what refers to the uploaded files now. Drupal deletes a file that nothing uses, by default after six hours.";
-        Vec::from_iter(std::mem::take(&mut *lock(&self.has_uploaded)).then(|| advice.into()))
+        Vec::from_iter(std::mem::take(&mut *self.has_uploaded.lock()).then(|| advice.into()))
     }
 }

@@ -1,6 +1,6 @@
 //! The destination `entity:*` of one migration.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use mig_core::{Column, Error, Map, Result, Text, Value};
@@ -10,6 +10,7 @@ use mig_store::{
     EntityDestination, Outgoing, Parcel, Pending, Property, Receipt, Role, RowIs, Saved, Saver,
     Service, Store,
 };
+use parking_lot::Mutex;
 
 use crate::base_fields::keys;
 use crate::catalog::Bundle;
@@ -18,7 +19,7 @@ use crate::entity::Entity;
 use crate::ledger::name_of;
 use crate::resource::{Handle, Resource};
 use crate::save::Saving;
-use crate::site::{Site, lock};
+use crate::site::Site;
 use crate::upload::Content;
 
 pub(crate) struct SiteStore {
@@ -241,7 +242,7 @@ impl Service for SiteStore {
         let doomed =
             self.entity_ids(ids).map(|id| self.doomed(db, id)).collect::<Result<Vec<_>>>()?;
         let failures = self.site.delete_all(&doomed, self.is_tree())?;
-        *lock(&self.undeleted) = self.entity_ids(ids).zip(failures).collect();
+        *self.undeleted.lock() = self.entity_ids(ids).zip(failures).collect();
         Ok(())
     }
 
@@ -297,7 +298,7 @@ impl Store for SiteStore {
         for id in self.entity_ids(ids) {
             let not_tried =
                 Some(Error::row("another row that shares its entity could not be rolled back"));
-            lock(&self.undeleted).get(&id).unwrap_or(&not_tried).clone().map_or(Ok(()), Err)?;
+            self.undeleted.lock().get(&id).unwrap_or(&not_tried).clone().map_or(Ok(()), Err)?;
             if let Some(entry) = self.site.ledger.with_id(db, self.entity_type(), &id)? {
                 self.site.ledger.remove(db, &entry.name)?;
             }

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use crate::catalog::{Bundle, Field, text};
 use crate::resource::Resource;
-use crate::site::{Site, lock};
+use crate::site::Site;
 
 const TRIES: usize = 3;
 
@@ -66,7 +66,7 @@ impl Content {
 
     /// Uploads it, unless an earlier attempt, of which there `may_be_one`, has done so.
     pub(crate) fn upload(&self, site: &Site, mut may_be_one: bool) -> Result<Resource> {
-        *lock(&site.has_uploaded) |= self.user.is_none();
+        *site.has_uploaded.lock() |= self.user.is_none();
         let mut tries = 1..TRIES;
         loop {
             if may_be_one && let Some(found) = self.unused_twin(site)? {

@@ -1,12 +1,13 @@
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use mig_core::{Error, Reader, Result, Value, redact};
 use mig_sql::{Design, Endpoint, Listing, Load, Loader, Scan, Table, TableColumn, TableName};
 use mongodb::Database;
 use mongodb::bson::{Document, doc};
 use mongodb::options::ConnectionString;
+use parking_lot::Mutex;
 
 use crate::collection::Collection;
 use crate::kind::Kinds;
@@ -51,12 +52,8 @@ impl Mongo {
             .map_err(|error| error.clone().context(format_args!("cannot open {self}")))
     }
 
-    fn surveys(&self) -> MutexGuard<'_, HashMap<Surveyed, Arc<Survey>>> {
-        self.surveys.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn survey(&self, what: Surveyed) -> Result<Arc<Survey>> {
-        if let Some(known) = self.surveys().get(&what) {
+        if let Some(known) = self.surveys.lock().get(&what) {
             return Ok(known.clone());
         }
         let command = match &what {
@@ -66,7 +63,7 @@ impl Mongo {
         };
         let mut survey = Survey::default();
         each_document(self.db()?, command, |document| survey.note(document))?;
-        Ok(self.surveys().entry(what).or_insert(survey.into()).clone())
+        Ok(self.surveys.lock().entry(what).or_insert(survey.into()).clone())
     }
 
     fn table(&self, name: &TableName, what: Surveyed) -> Result<Option<Table>> {
@@ -177,7 +174,7 @@ impl Endpoint for Mongo {
             None if scan.guessed => Surveyed::Sample(scan.table.name.clone()),
             None => Surveyed::Collection(scan.table.name.clone()),
         };
-        let survey = self.surveys().get(&survey).cloned();
+        let survey = self.surveys.lock().get(&survey).cloned();
         Ok(Box::new(DocumentReader::new(self.db()?.clone(), scan, survey.as_deref())?))
     }
 
@@ -201,7 +198,7 @@ impl Endpoint for Mongo {
     }
 
     fn load(&self, load: &Load) -> Result<Box<dyn Loader>> {
-        self.surveys().remove(&Surveyed::Collection(load.table.name.clone()));
+        self.surveys.lock().remove(&Surveyed::Collection(load.table.name.clone()));
         Ok(Box::new(MongoLoader::open(self.db()?, settle(load)?)?))
     }
 

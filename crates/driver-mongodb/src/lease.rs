@@ -3,7 +3,6 @@
 //! No lock dies with its client here, so the holder keeps renewing a short lease. It fences the
 //! checkpoint and the start of each batch; a run that was frozen can still finish one batch.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use mig_core::{Error, Result};
@@ -12,6 +11,7 @@ use mongodb::bson::oid::ObjectId;
 use mongodb::bson::{Bson, Document, doc};
 use mongodb::options::ReturnDocument;
 use mongodb::{Collection, Database};
+use parking_lot::{Mutex, MutexGuard};
 use tokio::task::JoinHandle;
 
 use crate::server::{RUNTIME, call};
@@ -33,7 +33,7 @@ pub(crate) struct Lease {
 /// Keeps one table's load from dropping the collection as another's adds to it.
 fn turn() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
-    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+    TURN.lock()
 }
 
 fn new_expiry() -> Document {

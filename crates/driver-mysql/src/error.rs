@@ -31,7 +31,13 @@ pub(crate) fn convert(error: mysql_async::Error) -> Error {
             // Each layer repeats the one below it, with a prefix.
             let causes =
                 std::iter::successors(Some(&other as &dyn std::error::Error), |it| it.source());
-            Error::fatal(causes.last().unwrap_or(&other).to_string())
+            let cause = causes.last().unwrap_or(&other);
+            Error::fatal(match other {
+                mysql_async::Error::Io(_) => {
+                    format!("the connection to the server failed: {cause}")
+                }
+                _ => cause.to_string(),
+            })
         }
     }
 }

@@ -2,10 +2,11 @@
 //! so the server can end it when its pings stop, as they do on a lost or frozen machine.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use mig_core::{Result, Value};
 use mig_sql::{LOCK_TIMEOUT, RunLock, keep_alive};
+use parking_lot::Mutex;
 use sqlx::postgres::PgConnectOptions;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -27,23 +28,19 @@ pub(crate) struct Locks {
     _pinger: Mutex<RunLock>,
 }
 
-fn lock(keeper: &Mutex<Keeper>) -> MutexGuard<'_, Keeper> {
-    keeper.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Locks {
     pub(crate) fn open(options: &PgConnectOptions) -> Result<Arc<Self>> {
         let timeout = LOCK_TIMEOUT.as_millis().to_string();
         let client = Client::connect(options, &[("idle_session_timeout", &timeout)])?;
         let keeper = Arc::new(Mutex::new(Keeper { client, held: HashSet::new() }));
         let pinged = keeper.clone();
-        let pinger = keep_alive(move || lock(&pinged).client.run("SELECT 1").is_ok());
+        let pinger = keep_alive(move || pinged.lock().client.run("SELECT 1").is_ok());
         Ok(Arc::new(Self { keeper, _pinger: pinger.into() }))
     }
 
     pub(crate) fn try_lock(self: &Arc<Self>, name: &str) -> Result<Option<RunLock>> {
         let key = (xxh3_64(name.as_bytes()) >> 33) as i32;
-        let mut keeper = lock(&self.keeper);
+        let mut keeper = self.keeper.lock();
         if keeper.held.contains(&key) {
             return Ok(None);
         }
@@ -73,7 +70,7 @@ impl Locks {
     /// Statements that mark a transaction as the work of these locks' holder.
     pub(crate) fn marks(&self) -> String {
         let mark = |key| format!("; SELECT pg_advisory_xact_lock_shared({WRITER}, {key})");
-        lock(&self.keeper).held.iter().map(mark).collect()
+        self.keeper.lock().held.iter().map(mark).collect()
     }
 }
 
@@ -84,7 +81,7 @@ struct Held {
 
 impl Drop for Held {
     fn drop(&mut self) {
-        let mut keeper = lock(&self.locks.keeper);
+        let mut keeper = self.locks.keeper.lock();
         keeper.held.remove(&self.key);
         // If the connection has gone, so has the lock.
         let _ = keeper.client.run(&format!("SELECT pg_advisory_unlock({RUN}, {})", self.key));

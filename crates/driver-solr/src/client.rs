@@ -304,16 +304,23 @@ impl Ask<'_> {
         Call { method: if body.is_some() { Method::POST } else { Method::GET }, url, headers, body }
     }
 
-    /// The HTTP client repeats no POST after a 500. A form only asks, so that is safe here.
+    /// The HTTP client repeats no POST after a 500. A form only asks, so that is safe here. A core
+    /// that is loading has done nothing, and is waited for.
     fn send(&self) -> Result<Result<Fetched, Refusal>> {
         let repeats = matches!((&self.body, self.pace), (Body::Form, Pace::Usual));
-        let mut waits = PATIENCE.with_max_times(QUICK_RETRIES).build();
+        let mut waits = PATIENCE.build().enumerate();
         loop {
-            match self.send_once()? {
-                Err(Refusal { status: 500, .. }) if repeats && let Some(wait) = waits.next() => {
-                    std::thread::sleep(wait)
-                }
+            let refusal = match self.send_once()? {
+                Err(refusal) if !matches!(self.pace, Pace::Hasty) => refusal,
                 answer => return Ok(answer),
+            };
+            let is_loading = refusal.status == 503 && refusal.reason.contains("is loading");
+            let is_glitch = refusal.status == 500 && repeats;
+            match waits.next() {
+                Some((tries, wait)) if is_loading || (is_glitch && tries < QUICK_RETRIES) => {
+                    std::thread::sleep(wait);
+                }
+                _ => return Ok(Err(refusal)),
             }
         }
     }

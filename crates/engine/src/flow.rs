@@ -1,9 +1,10 @@
 //! The channels between nodes, and what all nodes of a run share.
 
+use std::sync::OnceLock;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::sync::{Mutex, OnceLock};
 
 use mig_core::{Batch, Error, ErrorKind, Outputs, Result, Tally};
+use parking_lot::Mutex;
 
 use crate::{Engine, Event};
 
@@ -86,7 +87,7 @@ impl Shared<'_> {
 
     /// Reports that more rows were written.
     pub(crate) fn advance(&self, rows: Tally, share: Option<f64>) {
-        let mut tally = self.progress.lock().expect("adding to a tally cannot panic");
+        let mut tally = self.progress.lock();
         *tally += rows;
         self.engine.emit(Event::Progress { plan: self.plan, tally: *tally, share });
     }

@@ -1,9 +1,10 @@
 //! Keeps reading below a rate, so that a live source is not overrun.
 
 use std::num::NonZeroU64;
-use std::sync::Mutex;
 use std::thread;
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use crate::Engine;
 
@@ -35,7 +36,7 @@ impl Engine {
     pub fn pace(&self, rows: usize) {
         let Some(pace) = &self.pace else { return };
         let until = {
-            let mut due = pace.due.lock().expect("adding times cannot panic");
+            let mut due = pace.due.lock();
             // Time in which nothing was read earns one burst at most.
             let earliest = Instant::now().checked_sub(SLICE).unwrap_or(*due);
             *due = earliest.max(*due) + Duration::from_secs_f64(rows as f64 / pace.rows_per_second);

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard};
 
 use mig_core::{Error, Failure, Map, Result, Text, Value};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 const CSV_HEADER: &str = "table,part,position,key,column,cause,row";
@@ -72,7 +72,7 @@ impl Rejects {
             let concerned = other == stream || (whole_table && other.table == stream.table);
             if concerned { count } else { u64::MAX }
         };
-        let mut open = self.lock();
+        let mut open = self.open.lock();
         if open.lines.iter().any(|(other, lines)| *lines > limit(other)) {
             let keep = |other: &Stream, earlier| earlier < limit(other);
             let rewritten = open.out.flush().and_then(|()| rewrite(&self.path, self.is_csv, keep));
@@ -90,7 +90,7 @@ impl Rejects {
         let (table, part) = (stream.table.as_str(), stream.part);
         let (position, key) = (failure.position.as_str(), failure.key.as_deref());
         let line = Line { table, part, position, key, column, cause, row };
-        let mut open = self.lock();
+        let mut open = self.open.lock();
         *open.lines.entry(stream.clone()).or_default() += 1;
         let text = if self.is_csv { csv_line(line) } else { json_line(&line) };
         // JSON that a row holds may have line breaks between its tokens.
@@ -101,11 +101,7 @@ impl Rejects {
 
     /// Hands what was added to the operating system.
     pub fn flush(&self) -> Result<()> {
-        self.lock().out.flush().map_err(|error| self.error(&error))
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Open> {
-        self.open.lock().expect("writing a line does not panic")
+        self.open.lock().out.flush().map_err(|error| self.error(&error))
     }
 
     fn error(&self, error: &io::Error) -> Error {

@@ -36,7 +36,7 @@ impl Engine {
         let error = shared.first_error.into_inner();
         let ending = [Ending::Stopped, Ending::Full].into_iter().find(|it| endings.contains(it));
         let report = Report {
-            tally: *shared.tally.lock().expect("adding to a tally cannot panic"),
+            tally: *shared.tally.lock(),
             ending: error.as_ref().map_or(ending.unwrap_or(Ending::Complete), |_| Ending::Failed),
             error,
             elapsed: started.elapsed(),

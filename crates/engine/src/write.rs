@@ -52,7 +52,7 @@ impl Sink {
         if shared.has_failed() {
             ending = Ending::Failed;
         }
-        *shared.tally.lock().expect("adding to a tally cannot panic") += tally;
+        *shared.tally.lock() += tally;
         if shared.settle(self.writer.finish(ending)) { ending } else { Ending::Failed }
     }
 

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use mig_core::{Error, Fetched, Fetcher, Meter, Reply, Request, Result};
+use parking_lot::Mutex;
 
 /// A service that says whether sources will be read more than once in this run. If so, each keeps
 /// remote data in a temporary file, so that it is fetched once and every pass sees the same rows.
@@ -45,10 +46,6 @@ impl Store {
     }
 }
 
-fn lock(store: &Mutex<Store>) -> MutexGuard<'_, Store> {
-    store.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Spool {
     pub(crate) fn new(fetcher: Box<dyn Fetcher>) -> Self {
         Self { fetcher, store: Arc::default() }
@@ -63,7 +60,7 @@ impl Spool {
 
 impl Fetcher for Spool {
     fn send(&self, request: &Request) -> Result<Fetched> {
-        let mut store = lock(&self.store);
+        let mut store = self.store.lock();
         if let Some(answer) = store.answers.get(request) {
             return Ok(self.replay(answer.clone()));
         }
@@ -90,7 +87,7 @@ struct Replay {
 
 impl Read for Replay {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut store = lock(&self.store);
+        let mut store = self.store.lock();
         let file = store.file()?;
         file.seek(SeekFrom::Start(self.bytes.start))?;
         let count = file.take(self.bytes.end - self.bytes.start).read(buffer)?;

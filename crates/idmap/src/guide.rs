@@ -1,11 +1,12 @@
 //! Finds map rows without the map's indexes, whose random probes slow down as a map grows.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use foldhash::HashSet;
 use mig_core::{Result, Value};
 use mig_spill::DigestMap;
 use mig_sql::Connection;
+use parking_lot::Mutex;
 
 use crate::layout::HASH;
 use crate::{IdHash, IdMap, MapRow};
@@ -15,15 +16,11 @@ use crate::{IdHash, IdMap, MapRow};
 pub(crate) struct Locators(Arc<Mutex<DigestMap<8>>>);
 
 impl Locators {
-    fn known(&self) -> MutexGuard<'_, DigestMap<8>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Takes in the rows that come after the locator `after`.
     pub(crate) fn catch_up(&self, db: &mut dyn Connection, map: &IdMap, after: i64) -> Result<()> {
         let (locator, table) = (map.locator(db), db.dialect().table(&map.table.name));
         let sql = format!("SELECT {locator}, {HASH} FROM {table} WHERE {locator} > ?");
-        let mut known = self.known();
+        let mut known = self.0.lock();
         db.query(&sql, &[after.into()], &mut |row| {
             known.insert(map.read_hash(&row[1])?.short(), mig_php::to_int(&row[0]).to_ne_bytes())
         })
@@ -57,7 +54,7 @@ impl Guide {
             ids.retain(|(hash, _)| !met.contains(hash));
         }
         let Some(locators) = &self.locators else { return map.fetch(db, ids.into_iter(), each) };
-        let (mut known, mut places) = (locators.known(), Vec::new());
+        let (mut known, mut places) = (locators.0.lock(), Vec::new());
         for (hash, _) in ids {
             places.extend(known.get(hash.short())?.map(|it| Value::Int(i64::from_ne_bytes(it))));
         }

@@ -1,8 +1,9 @@
 //! `java.util.regex`, on PCRE2, whose syntax is nearly the same.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use mig_core::{Error, Result};
+use parking_lot::Mutex;
 use pcre2::bytes::{CaptureLocations, RegexBuilder};
 
 /// The options of a [`Regex`].
@@ -71,7 +72,7 @@ impl Regex {
     }
 
     fn with_locations<T>(&self, work: impl FnOnce(&mut CaptureLocations) -> T) -> T {
-        let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
+        let spare = || self.spare.lock();
         let mut found = spare().pop().unwrap_or_else(|| self.compiled.capture_locations());
         let result = work(&mut found);
         spare().push(found);

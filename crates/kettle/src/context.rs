@@ -2,22 +2,18 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use mig_core::{Error, Registry, Result};
 use mig_engine::Engine;
+use parking_lot::Mutex;
 
 use crate::db::{Affected, Pool};
 use crate::{Level, Losses, Meter, Notice, Outcome, ResultFile, Variables};
-
-/// Locks state that stays sound if a thread panics.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// What all runs of one command share.
 #[derive(Clone)]
@@ -108,14 +104,14 @@ impl Run {
             step.state = step.state.max(copy.state);
             step
         };
-        let meters = lock(&self.meters);
+        let meters = self.meters.lock();
         let steps = meters.chunk_by(|a, b| a.name == b.name);
         steps.filter_map(|copies| copies.iter().cloned().reduce(together)).collect()
     }
 
     /// The next value of a named counter, which every step that names it shares.
     pub fn counter(&self, name: &str) -> Counter {
-        lock(&self.counters).entry(name.into()).or_default().clone()
+        self.counters.lock().entry(name.into()).or_default().clone()
     }
 
     /// Stops every step.
@@ -216,6 +212,6 @@ impl Context {
     pub fn add_result_file(&self, path: &Path) {
         let file =
             ResultFile { path: path.into(), kind: "GENERAL".into(), origin: self.name.to_string() };
-        lock(&self.run.outcome).add_file(file);
+        self.run.outcome.lock().add_file(file);
     }
 }

@@ -25,7 +25,7 @@ mod step;
 mod variables;
 
 pub use condition::{Condition, Test};
-pub use context::{Context, Counter, Host, Launch, Run, lock};
+pub use context::{Context, Counter, Host, Launch, Run};
 pub use convert::{big, unbig};
 pub use element::Element;
 pub use field::{Field, FieldSpec, Fields, Kind, Trim};

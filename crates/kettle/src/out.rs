@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use mig_core::{Batch, Error, ErrorKind, Outputs, Result, Schema, Value};
 
-use crate::{Context, Fields, Kind, Lines, Notice, State, lock};
+use crate::{Context, Fields, Kind, Lines, Notice, State};
 
 /// A value for each field.
 pub type Row = Vec<Value>;
@@ -147,7 +147,7 @@ impl Routes {
     /// Brings the step's meter up to date.
     pub fn publish(&self, state: State) {
         let run = &self.context.run;
-        let meter = &mut lock(&run.meters)[self.meter];
+        let meter = &mut run.meters.lock()[self.meter];
         (meter.lines, meter.state, meter.elapsed) = (self.lines, state, run.started.elapsed());
     }
 }

@@ -2,15 +2,16 @@
 
 use std::ops::AddAssign;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use mig_core::{Error, Text, Value};
+use parking_lot::Mutex;
 use serde::Serialize;
 
-use crate::{Fields, Row, lock};
+use crate::{Fields, Row};
 
 crate::choices! {
     /// How much is logged, from least to most.
@@ -125,7 +126,7 @@ pub struct Losses(Arc<Mutex<Vec<Loss>>>);
 impl Losses {
     /// Counts one case. `field` is empty if it is about a whole row.
     pub fn note(&self, field: &str, what: &'static str) {
-        let mut all = lock(&self.0);
+        let mut all = self.0.lock();
         match all.iter_mut().find(|(name, known, _)| std::ptr::eq(*known, what) && name == field) {
             Some((.., count)) => *count += 1,
             None => all.push((field.into(), what, 1)),
@@ -134,7 +135,7 @@ impl Losses {
 
     /// Notes something that holds for the whole step.
     pub fn remark(&self, what: &'static str) {
-        lock(&self.0).push((Text::default(), what, 0));
+        self.0.lock().push((Text::default(), what, 0));
     }
 
     /// A warning for each kind of case so far.
@@ -147,7 +148,7 @@ impl Losses {
             });
             if field.is_empty() { warning } else { warning.context(format_args!("`{field}`")) }
         };
-        lock(&self.0).drain(..).map(warning).collect()
+        self.0.lock().drain(..).map(warning).collect()
     }
 }
 

@@ -1,9 +1,9 @@
 //! Variables, their scopes, and their replacement in text.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use crate::lock;
+use parking_lot::Mutex;
 
 /// How often a value may name another variable. It ends one that names itself.
 const DEEPEST: usize = 16;
@@ -53,17 +53,17 @@ impl Variables {
 
     /// Every name and value.
     pub fn all(&self) -> BTreeMap<String, String> {
-        lock(&self.values).clone()
+        self.values.lock().clone()
     }
 
     /// A variable's value.
     pub fn get(&self, name: &str) -> Option<String> {
-        lock(&self.values).get(name).cloned()
+        self.values.lock().get(name).cloned()
     }
 
     /// Sets a variable at this level.
     pub fn set(&self, name: &str, value: &str) {
-        lock(&self.values).insert(name.into(), value.into());
+        self.values.lock().insert(name.into(), value.into());
     }
 
     /// Sets a variable here and up to where `scope` reaches.
@@ -85,7 +85,7 @@ impl Variables {
         if !text.contains(['$', '%']) {
             return text.into();
         }
-        let values = lock(&self.values);
+        let values = self.values.lock();
         let named = expand(&values, text, 0, &mut LONGEST.clone());
         replace(&named, "$[", "]", |hex| {
             let character = |code: &str| char::from_u32(u32::from_str_radix(code.trim(), 16).ok()?);

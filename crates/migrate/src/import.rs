@@ -92,6 +92,7 @@ impl Destination for Import {
                 let mark = claim.state.high_water(db)?;
                 high_water = Some(HighWater { column, highest: mark.clone(), mark });
             }
+            run.find_strays(db)?;
             let targets = open_targets(db, &run.maps.prefix, &migration, &*others, &warn)?;
             let (map, _) = running(&targets);
             map.clear_source_messages(db, options.only.as_deref())?;
@@ -136,6 +137,7 @@ impl Importer {
             let written = work(&self.job, db, &mut progress, &mut self.effects)?;
             progress.bulk.after_write(db, map).map(|()| written)
         });
+        self.job.targets.claims().for_each(|claims| claims.after_attempt(written.is_ok()));
         // The rows of a failed attempt commit later, as whatever they then turn out to be.
         let undone = &mut self.effects.deferred[deferred..];
         let written = written
@@ -186,7 +188,8 @@ impl Writer for Importer {
     fn commit(&mut self) -> Result<()> {
         self.run.link().commit()?;
         self.committed = self.progress.clone();
-        self.job.targets.all.iter().filter_map(Target::store).for_each(|store| store.committed());
+        self.job.targets.stores().for_each(|store| store.committed());
+        self.job.targets.claims().for_each(|claims| claims.after_transaction(true));
         for (action, is_imported) in self.effects.deferred.drain(..) {
             action(is_imported).unwrap_or_else(|error| (self.warn)(&error));
         }
@@ -196,6 +199,7 @@ impl Writer for Importer {
     fn rollback(&mut self) -> Result<()> {
         self.progress = self.committed.clone();
         self.effects.deferred.clear();
+        self.job.targets.claims().for_each(|claims| claims.after_transaction(false));
         self.run.link().db.rollback()
     }
 
@@ -206,11 +210,10 @@ impl Writer for Importer {
     fn finish(self: Box<Self>, ending: Ending) -> Result<()> {
         self.run.link().transaction(|db, claim| {
             running(&self.job.targets).0.restore_indexes(db)?;
+            self.job.targets.claims().try_for_each(|claims| claims.settle())?;
+            self.job.targets.stores().try_for_each(|store| store.finish(db))?;
             // Only after every row was read can none below the new mark still be waiting.
             let read_all = ending == Ending::Complete && self.job.options.only.is_none();
-            for (index, target) in self.job.targets.all.iter().enumerate() {
-                target.store().map_or(Ok(()), |it| it.finish(db, read_all && index == RUNNING))?;
-            }
             if let Some(high) = self.job.high_water.as_ref().filter(|_| read_all) {
                 claim.state.set_high_water(db, &high.highest)?;
             }

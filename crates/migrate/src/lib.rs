@@ -22,6 +22,7 @@ mod rollback;
 mod run;
 mod session;
 mod side_rows;
+mod strays;
 mod survey;
 mod table_source;
 mod target;

@@ -1,6 +1,6 @@
 //! Undoing an import: a plan that reads the map and deletes what it points at.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use foldhash::HashSet;
 use mig_core::{
@@ -10,6 +10,7 @@ use mig_core::{
 use mig_idmap::{IdHash, IdMap, IdSet, MapRow, NewMessage};
 use mig_spill::RowSorter;
 use mig_sql::{Access, Connection, Database};
+use parking_lot::Mutex;
 
 use crate::Run;
 use crate::pace::FEW_ROWS;
@@ -51,8 +52,8 @@ impl Run {
     pub fn removal_plan(&self, removal: Removal) -> Result<Plan> {
         let mut plan = Plan::new(&*self.id);
         let everything = removal.only.is_none() && removal.keep.is_none();
-        if let Some(service) = self.store.service().filter(|_| everything) {
-            service.delete_unrecorded(&mut *self.link().db, &self.id)?;
+        if everything {
+            self.remove_strays()?;
         }
         let opened = self.link().transaction(|db, _| {
             let Some(map) = IdMap::open(db, &self.maps.prefix, &self.id)? else { return Ok(None) };
@@ -63,6 +64,8 @@ impl Run {
                 map.suspend_indexes(db, counts.rows, counts.rows)?;
             } else {
                 map.restore_indexes(db)?;
+                // A claim that outlived its row would fall on whoever takes that key next.
+                self.find_strays(db)?;
             }
             Ok(Some((map, counts)))
         })?;
@@ -108,8 +111,7 @@ impl Reader for MapRows {
     fn read(self: Box<Self>, out: &mut Emitter<'_>) -> Result<()> {
         let db = &mut *self.database.connect(Access::Read)?;
         out.start(Origin { name: "the id map".into(), unit: "row" })?;
-        let mut keep =
-            self.removal.keep.as_ref().map(|ids| ids.lock().expect("the survey has ended"));
+        let mut keep = self.removal.keep.as_ref().map(|ids| ids.lock());
         let done = std::rc::Rc::new(std::cell::Cell::new(0));
         let (counter, rows) = (done.clone(), self.rows as f64);
         out.estimate_with(move || Some(counter.get() as f64 / rows));
@@ -240,10 +242,10 @@ impl Writer for Remover {
         self.run.link().db.rollback()
     }
 
-    fn finish(self: Box<Self>, ending: Ending) -> Result<()> {
+    fn finish(self: Box<Self>, _: Ending) -> Result<()> {
         self.run.link().transaction(|db, _| {
             self.map.restore_indexes(db)?;
-            self.run.store.finish(db, ending == Ending::Complete)
+            self.run.store.finish(db)
         })
     }
 }

@@ -1,11 +1,12 @@
 //! A claimed migration and its connection, which the plans of one command share.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 use mig_core::Result;
 use mig_idmap::{Activity, Claim, MapHome};
 use mig_sql::{Access, Connection};
 use mig_store::Store;
+use parking_lot::{Mutex, MutexGuard};
 
 pub(crate) struct Link {
     pub db: Box<dyn Connection>,
@@ -89,7 +90,7 @@ impl Run {
 
     pub(crate) fn link(&self) -> MutexGuard<'_, Link> {
         // After a panic the open transaction is simply never committed.
-        self.link.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+        self.link.lock()
     }
 
     /// Marks the migration as idle again.

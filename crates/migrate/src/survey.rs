@@ -1,11 +1,12 @@
 //! The first pass of `--sync`: which ids the source has now.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use mig_core::{
     Destination, Ending, Error, Plan, Result, Row, Rows, Schema, Tally, Writer, Written,
 };
 use mig_idmap::IdSet;
+use parking_lot::Mutex;
 
 use crate::identify::Key;
 use crate::{Migration, Removal};
@@ -39,7 +40,7 @@ impl Survey {
     /// The rows that have gone from the source, or why its silence about a row proves nothing.
     pub fn vanished(self) -> Result<Removal> {
         let Findings { ids, rows, unreadable, complete } =
-            std::mem::take(&mut *self.findings.lock().expect("the survey has ended"));
+            std::mem::take(&mut *self.findings.lock());
         let refusal =
             |why: String| format!("--sync deletes nothing of `{}`: {why}", self.migration.id);
         match unreadable {
@@ -85,7 +86,7 @@ impl Writer for Surveyor {
 
     fn finish(self: Box<Self>, ending: Ending) -> Result<()> {
         let findings = Findings { complete: ending == Ending::Complete, ..self.findings };
-        *self.result.lock().expect("nothing else holds it") = findings;
+        *self.result.lock() = findings;
         Ok(())
     }
 }

@@ -7,7 +7,7 @@ use mig_core::{ErrorKind, Result, Schema, Text};
 use mig_idmap::IdMap;
 use mig_process::{Binding, Rehearsal};
 use mig_sql::Connection;
-use mig_store::{Saver, Store};
+use mig_store::{Claims, Saver, Store};
 
 use crate::owned::Owned;
 use crate::{Migration, Migrations, Warn};
@@ -62,6 +62,15 @@ impl Targets {
         let all = ids.into_iter().map(open).collect::<Result<_>>()?;
         Ok(Self { running: running.clone(), prefix: prefix.into(), all })
     }
+
+    /// The stores that this run may write to.
+    pub(crate) fn stores(&self) -> impl Iterator<Item = &dyn Store> {
+        self.all.iter().filter_map(Target::store)
+    }
+
+    pub(crate) fn claims(&self) -> impl Iterator<Item = &Claims> {
+        self.stores().filter_map(Store::claims)
+    }
 }
 
 impl Target {
@@ -71,7 +80,7 @@ impl Target {
     }
 
     /// Its store, if this run may write to it.
-    pub(crate) fn store(&self) -> Option<&dyn Store> {
+    fn store(&self) -> Option<&dyn Store> {
         Some(&*self.writable.as_ref()?.as_ref().ok()?.migration.store)
     }
 }

@@ -1,10 +1,11 @@
 //! Slow work, such as downloads, done side by side before the rows that need it are written.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use mig_core::{Error, Result, Work, WorkDone};
+use parking_lot::{Condvar, Mutex};
 
 /// Enough to hide a server's latency, and few enough to be polite to it.
 const THREADS: usize = 8;
@@ -38,7 +39,7 @@ impl Tasks {
     pub(crate) fn start(&mut self, name: String, work: Work) -> Arc<Task> {
         let entry = self.named.entry(name).or_insert_with(|| {
             let task = Arc::default();
-            let mut queue = self.pool.queue();
+            let mut queue = self.pool.queue.lock();
             queue.waiting.push_back((Arc::downgrade(&task), work));
             if queue.threads < THREADS {
                 queue.threads += 1;
@@ -63,7 +64,7 @@ impl Tasks {
     /// Waits until no work is left, or for `longest`.
     pub(crate) fn wait(&self, longest: Duration) {
         let is_busy = |queue: &mut Queue| queue.threads > 0;
-        drop(self.pool.changed.wait_timeout_while(self.pool.queue(), longest, is_busy));
+        self.pool.changed.wait_while_for(&mut self.pool.queue.lock(), is_busy, longest);
     }
 }
 
@@ -75,10 +76,6 @@ impl Drop for Tasks {
 }
 
 impl Pool {
-    fn queue(&self) -> MutexGuard<'_, Queue> {
-        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn serve(&self) {
         while let Some((task, work)) = self.next() {
             let is_wanted = || task.strong_count() > 0;
@@ -93,7 +90,7 @@ impl Pool {
 
     /// The next piece of work. When there is none, the thread that asked counts as ended.
     fn next(&self) -> Option<(Weak<Task>, Work)> {
-        let mut queue = self.queue();
+        let mut queue = self.queue.lock();
         let next = queue.waiting.pop_front();
         if next.is_none() {
             queue.threads -= 1;

@@ -1,10 +1,10 @@
 //! The tree, and reading it.
 
 use std::borrow::Cow;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use mig_core::{Error, ErrorKind, Opaque, Result, Text, Value};
 use mig_xpath::{Kind, Node, XPath};
+use parking_lot::{Mutex, MutexGuard};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -70,7 +70,7 @@ impl Document {
     /// The document in a value, if it holds one.
     pub fn within(value: &Value) -> Option<MutexGuard<'_, Self>> {
         let Value::Opaque(object) = value else { return None };
-        Some(object.get::<Mutex<Self>>()?.lock().unwrap_or_else(PoisonError::into_inner))
+        Some(object.get::<Mutex<Self>>()?.lock())
     }
 
     /// The node with this number, if there is one.

@@ -3,10 +3,11 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use mig_core::{Build, Error, Purpose, Result, Session, Work, WorkDone};
 use mig_fetch_file::Paths;
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tempfile::TempPath;
@@ -88,7 +89,7 @@ impl Saver {
             return Ok(target.alternatives().find(is_final).expect("they never end").uri);
         };
         let Staged(placing) = staged.downcast_ref().expect("the task is this plugin's");
-        let placing = &mut *placing.lock().unwrap_or_else(PoisonError::into_inner);
+        let placing = &mut *placing.lock();
         if let Some(file) = placing.file.take() {
             let placed = self.place(file, &target, session);
             placing.placed = Some(placed.map_err(|error| file_error(error).context(&target.uri))?);

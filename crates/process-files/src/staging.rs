@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use tempfile::{Builder, NamedTempFile, TempDir};
 
 use crate::target::OWN_PREFIX;
@@ -41,7 +42,7 @@ pub(crate) struct Stages(Mutex<HashMap<PathBuf, Weak<Stage>>>);
 
 impl Stages {
     pub(crate) fn under(&self, root: &Path) -> io::Result<Arc<Stage>> {
-        let mut stages = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut stages = self.0.lock();
         let known = stages.entry(root.into()).or_insert_with(|| {
             remove_abandoned(root);
             Weak::new()

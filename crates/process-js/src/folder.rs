@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock};
 
 use mig_core::{Document, Error, Result};
+use parking_lot::Mutex;
 use regex_lite::Regex;
 
 /// The module that imports every script, and exports what the host calls.
@@ -61,7 +62,7 @@ impl Folder {
     }
 
     pub(crate) fn module(&self, name: &str) -> Result<Arc<Document>> {
-        let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut read = self.read.lock();
         if let Some(document) = read.get(name) {
             return Ok(document.clone());
         }

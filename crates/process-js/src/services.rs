@@ -1,12 +1,13 @@
 //! What every script can ask for, whether or not it is working on a row.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use mig_core::{Error, Lookup, Registry, Result, Text, Value};
 use mig_js::Limits;
 use mig_php::{Function, Timezone, array, to_text};
 use mig_sql::{Access, Connections};
+use parking_lot::Mutex;
 
 use crate::dom;
 use crate::query::Querier;
@@ -120,7 +121,7 @@ impl Services {
     }
 
     fn query(&self, connection: &str, sql: &str, parameters: &Value) -> Result<Value> {
-        let mut queriers = self.queriers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut queriers = self.queriers.lock();
         if !queriers.contains_key(connection) {
             let db = self.connections.get(connection)?.connect(Access::Read)?;
             queriers.insert(connection.into(), Querier::new(db));

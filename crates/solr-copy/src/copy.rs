@@ -181,7 +181,7 @@ impl Copy<'_> {
         if !outcome.complete {
             return Ok(outcome);
         }
-        let held = target.committed_count()?;
+        let held = target.committed_count(least_held(input, &outcome))?;
         checkpoint.clear()?;
         confirm(input, target, held, outcome)
     }
@@ -196,7 +196,7 @@ impl Copy<'_> {
         start: Position,
     ) -> Result<Outcome> {
         let position = match state {
-            Some(State::Documents(position)) if target.committed_count()? >= position.copied => {
+            Some(State::Documents(position)) if target.committed_count(0)? >= position.copied => {
                 position
             }
             Some(_) => {
@@ -280,13 +280,17 @@ pub(crate) fn confirm(
     held: u64,
     outcome: Outcome,
 ) -> Result<Outcome> {
-    let keys_are_unique = !matches!(input, Input::File(file) if !file.is_dump);
-    if keys_are_unique && held < outcome.copied {
+    if held < least_held(input, &outcome) {
         let (place, copied) = (target.location(), outcome.copied);
         return Err(Error::fatal(format!("{place} took {copied} documents but holds only {held}"))
                 .with_hint("keys come twice, or an update processor drops documents; `solrcp verify` names them"));
     }
     Ok(outcome)
+}
+
+/// Only in a file that is no dump may a key come twice.
+fn least_held(input: &Input, outcome: &Outcome) -> u64 {
+    if matches!(input, Input::File(file) if !file.is_dump) { 0 } else { outcome.copied }
 }
 
 fn cpus() -> usize {

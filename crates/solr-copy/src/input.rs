@@ -1,10 +1,11 @@
 //! The documents of a collection or a file, in waves with a place to stop after each.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use mig_core::{Error, Result, Source};
 use mig_driver_solr::{Cursor, Documents, Extract, SLICE_KEYS, Selection, Slicer};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::file::{DocumentFile, FileWave, Records};
@@ -123,7 +124,7 @@ impl Waves {
     /// Whether nothing is left after the waves so far, which gave `read` documents.
     pub fn is_done(&self, read: u64) -> bool {
         match &self.supply {
-            Supply::Solr(slicer) => slicer.lock().is_ok_and(|slicer| slicer.is_done()),
+            Supply::Solr(slicer) => slicer.lock().is_done(),
             Supply::File(_) => read >= self.total,
         }
     }
@@ -131,7 +132,7 @@ impl Waves {
     /// Where the waves so far end.
     pub fn cursor(&self) -> Cursor {
         match &self.supply {
-            Supply::Solr(slicer) => slicer.lock().map(|it| it.cursor().clone()).unwrap_or_default(),
+            Supply::Solr(slicer) => slicer.lock().cursor().clone(),
             Supply::File(_) => Cursor::default(),
         }
     }
@@ -142,7 +143,7 @@ impl Waves {
             Supply::Solr(slicer) => {
                 let (slicer, mut slices) = (slicer.clone(), 0..self.slices);
                 let mut documents = Documents::new(&self.name, move || match slices.next() {
-                    Some(_) => slicer.lock().map_err(|_| Error::stopped())?.advance(),
+                    Some(_) => slicer.lock().advance(),
                     None => Ok(None),
                 });
                 (documents.readers, documents.before, documents.total) =

@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 use mig_core::{Error, Result};
 use mig_engine::{Engine, Event, Rejects, Stage, Stream};
 use mig_fetch_file::PartFile;
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_128;
@@ -120,16 +121,12 @@ impl Rejected {
         Ok(Self(Arc::new(Heard { file, keys, outcome: Ok(()) }.into())))
     }
 
-    fn lock(&self) -> MutexGuard<'_, Heard> {
-        self.0.lock().expect("noting a document does not panic")
-    }
-
     /// An engine whose rejected documents this hears of.
     pub fn listen(&self, engine: &Engine) -> Engine {
         let this = self.clone();
         engine.also_telling(move |event| {
             let Event::Rejected { failure, .. } = event else { return };
-            let Heard { file, keys, outcome } = &mut *this.lock();
+            let Heard { file, keys, outcome } = &mut *this.0.lock();
             keys.iter_mut().for_each(|keys| keys.extend(failure.key.clone()));
             if let Some((rejects, stream)) = file.as_ref().filter(|_| outcome.is_ok()) {
                 *outcome = rejects.add(stream, &["document".into()], failure);
@@ -139,7 +136,7 @@ impl Rejected {
 
     /// Makes sure that all so far are listed, and returns the keys since the last call.
     pub fn settle(&self) -> Result<HashSet<String>> {
-        let Heard { file, keys, outcome } = &mut *self.lock();
+        let Heard { file, keys, outcome } = &mut *self.0.lock();
         outcome.clone()?;
         file.iter().try_for_each(|(rejects, _)| rejects.flush())?;
         Ok(keys.as_mut().map(std::mem::take).unwrap_or_default())

@@ -63,7 +63,7 @@ impl Copy<'_> {
             Stage::Plan(count) => {
                 let mut file = Checkpoint::named(self, PLAN, self.job())?;
                 let shards = Slicer::divide(input.extracts(), count)?;
-                let was_empty = target.committed_count()? == 0;
+                let was_empty = target.committed_count(0)? == 0;
                 file.save(&Plan { made: SystemTime::now(), shards, was_empty })?;
                 Ok(finished(0, 0))
             }
@@ -106,7 +106,7 @@ impl Copy<'_> {
         })?;
         let total =
             finished(counts.iter().map(|it| it.0).sum(), counts.iter().map(|it| it.1).sum());
-        let held = target.committed_count().map_err(after_writing)?;
+        let held = target.committed_count(total.copied).map_err(after_writing)?;
         file.clear()?;
         (0..stage.shards()).try_for_each(|index| plan.lock(self, index)?.clear())?;
         confirm(input, target, held, Outcome { was_empty: plan.was_empty, ..total })

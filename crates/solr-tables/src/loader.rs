@@ -110,7 +110,7 @@ impl Indexer {
         let (name, job) = slot(location, load);
         let mut file = PartFile::lock(name.as_ref())?;
         let mut target = Target::open(collection(location)?, None)?;
-        let (key, held) = (key_columns(&target, load)?, target.committed_count()?);
+        let (key, held) = (key_columns(&target, load)?, target.committed_count(0)?);
         // After a crash, Solr may lack documents that it had accepted. Those left are still ours.
         let checked = |it: Checkpoint| if it.created <= held { it } else { Checkpoint::default() };
         let mut saved = file.resume(&job)?.map(checked);
@@ -230,7 +230,7 @@ impl Loader for Indexer {
         match closing {
             Closing::Publish => {
                 let (target, created) = (&self.composer.target, self.checkpoint.created);
-                let held = target.committed_count()?;
+                let held = target.committed_count(created)?;
                 if held < created {
                     let message = format!("it took {created} new documents but holds only {held}");
                     return Err(Error::fatal(message).with_hint("if Solr crashed, copy again"));

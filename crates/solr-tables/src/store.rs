@@ -1,24 +1,22 @@
 //! The destination `solr`.
 
-use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use itertools::Itertools;
-use mig_core::{Build, Column, Error, ErrorKind, Place, Result, Type, Value};
+use mig_core::{Build, Column, Error, Place, Result, Type, Value};
 use mig_driver_solr::{Collection, Location, Shaped, Target};
 use mig_fetch_file::{PartFile, Paths};
 use mig_sql::Connection;
-use mig_store::{Elsewhere, Pending, Property, Role, Saved, Saver, Store};
+use mig_store::{Claims, Elsewhere, Notebook, Pending, Property, Role, Saved, Saver, Store};
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::write::{self, Composer};
 
-const CLAIMS_JOB: &str = "keys of new documents, version 1";
-/// More than two batches hold.
-const MOST_CLAIMS: usize = 40_000;
+const NOTE_JOB: &str = "claims";
 
 /// Saves each row as a document of a Solr collection, a property to a field. A document that was
 /// there before the import keeps its other fields, and a rollback leaves it there.
@@ -37,41 +35,29 @@ pub(crate) struct Options {
 struct SolrStore {
     location: Location,
     place: Place,
-    claims: Claims,
+    claims: Arc<Claims>,
 }
 
-/// The keys of the documents most lately created, noted before they are sent.
-///
-/// Solr and the id map share no transaction. Without these, a document whose map row was lost to a
-/// crash or a split batch would pass for someone else's, and no rollback would remove it.
-#[derive(Clone)]
-struct Claims(PathBuf);
+/// Solr has no place for a note, so it is a file beside the migrations.
+struct NoteFile(PathBuf);
 
-impl Claims {
-    fn change<T>(&self, change: impl FnOnce(&mut Vec<String>) -> T) -> Result<T> {
-        let mut file = PartFile::lock(&self.0)?;
-        let mut keys: Vec<String> = file.resume(CLAIMS_JOB)?.unwrap_or_default();
-        let result = change(&mut keys);
-        match &keys[keys.len().saturating_sub(MOST_CLAIMS)..] {
-            [] => file.start_over()?,
-            latest => file.checkpoint(CLAIMS_JOB, &latest)?,
-        }
-        Ok(result)
+impl Notebook for NoteFile {
+    fn read(&self) -> Result<String> {
+        Ok(PartFile::peek(&self.0, NOTE_JOB).unwrap_or_default())
     }
 
-    fn withdraw(&self, keys: &[String]) -> Result<()> {
-        let gone: HashSet<_> = keys.iter().collect();
-        self.change(|claimed| claimed.retain(|key| !gone.contains(key)))
+    fn write(&self, text: &str) -> Result<()> {
+        let mut file = PartFile::lock(&self.0)?;
+        if text.is_empty() { file.start_over() } else { file.checkpoint(NOTE_JOB, &text) }
     }
 }
 
 pub(crate) fn build(Options { url }: Options, build: &mut Build<'_>) -> Result<Box<dyn Store>> {
     let (location, place) =
         (crate::source::location(&url, build)?, build.config().place_of("url").clone());
-    let migration = place.document.path.file_name().unwrap_or_default().display();
-    let name = format!(".mig-solr-{:016x}", xxh3_64(format!("{location} {migration}").as_bytes()));
-    let claims = Claims(build.registry().service::<Paths>().project.join(name));
-    Ok(Box::new(SolrStore { location, place, claims }))
+    let digest = xxh3_64(format!("{location} {}", build.migration).as_bytes());
+    let path = build.registry().service::<Paths>().project.join(format!(".mig-solr-{digest:016x}"));
+    Ok(Box::new(SolrStore { location, place, claims: Claims::new(NoteFile(path)).into() }))
 }
 
 impl SolrStore {
@@ -121,8 +107,17 @@ impl Store for SolrStore {
     fn delete(&self, _: &mut dyn Connection, ids: &[Value]) -> Result<()> {
         let (target, keys) = (self.target()?, ids.iter().map(Value::to_string).collect_vec());
         target.delete(&keys)?;
-        target.commit(true)?;
-        self.claims.withdraw(&keys)
+        target.commit(true)
+    }
+
+    fn claims(&self) -> Option<&Claims> {
+        Some(&self.claims)
+    }
+
+    fn held(&self, _: &mut dyn Connection, mut ids: Vec<Vec<Value>>) -> Result<Vec<Vec<Value>>> {
+        let held = self.target()?.holds(&ids.iter().map(|id| id.iter().join("")).collect_vec())?;
+        ids.retain(|id| held.contains(&id.iter().join("")));
+        Ok(ids)
     }
 }
 
@@ -141,8 +136,7 @@ impl Saver for SolrSaver {
         role: Role<'_>,
     ) -> Result<Saved> {
         let row = self.properties.iter().map(|&index| values[index].take());
-        let Shaped { document, key, route } =
-            self.composer.lock().expect("composing does not panic").compose(row)?;
+        let Shaped { document, key, route } = self.composer.lock().compose(row)?;
         let key = Value::from(key);
         if let Role::Row([old]) = role
             && *old != key
@@ -163,7 +157,7 @@ impl Saver for SolrSaver {
 
 struct Outbox {
     target: Arc<Target>,
-    claims: Claims,
+    claims: Arc<Claims>,
 }
 
 impl Elsewhere for Outbox {
@@ -177,25 +171,18 @@ impl Elsewhere for Outbox {
         let documents = values.iter().tuples().map(shaped).collect_vec();
         let keys = documents.iter().map(|it| write::key(it).to_owned()).collect_vec();
         let mut present = self.target.holds(&keys)?;
-        let foreign: BTreeSet<String> = self.claims.change(|claimed| {
-            let ours: HashSet<_> = claimed.iter().cloned().collect();
-            claimed.extend(
-                keys.iter().filter(|key| !present.contains(*key) && !ours.contains(*key)).cloned(),
-            );
-            present.iter().filter(|key| !ours.contains(*key)).cloned().collect()
-        })?;
-        let is_wanted = |(document, is_stub): &(Shaped, &bool)| {
-            present.insert(write::key(document).into()) || !**is_stub
-        };
-        let mut documents =
-            documents.into_iter().zip(stubs).filter(is_wanted).map(|(it, _)| it).collect_vec();
-        let sent = write::send(&self.target, &mut documents, &foreign);
-        if keys.len() == 1 && sent.as_ref().is_err_and(|error| error.kind() == ErrorKind::Row) {
-            self.claims.withdraw(&keys)?;
-        }
-        sent.and_then(|()| self.target.commit(false))?;
-        // Of two rows with one key, the second finds the first's document there.
-        let mut met = HashSet::new();
-        Ok(keys.iter().map(|key| !met.insert(key) || foreign.contains(key)).collect())
+        let held = keys.iter().map(|key| present.contains(key)).collect_vec();
+        let ids = values.chunks(3).map(|row| &row[1..2]).collect_vec();
+        self.claims.cover(&ids, &held, |existed| {
+            let firsts = keys.iter().zip(existed).unique_by(|(key, _)| *key);
+            let foreign = firsts.filter(|(_, existed)| **existed).map(|(key, _)| key.clone());
+            let is_wanted = |(document, is_stub): &(Shaped, &bool)| {
+                present.insert(write::key(document).into()) || !**is_stub
+            };
+            let mut documents =
+                documents.into_iter().zip(stubs).filter(is_wanted).map(|(it, _)| it).collect_vec();
+            write::send(&self.target, &mut documents, &foreign.collect())?;
+            self.target.commit(false)
+        })
     }
 }

@@ -1,8 +1,9 @@
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, Read};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use mig_core::Fetched;
+use parking_lot::Mutex;
 
 /// A hash of a page's bytes, taken as they stream past.
 #[derive(Clone, Default)]
@@ -14,11 +15,7 @@ impl Fingerprint {
     }
 
     pub fn finish(&self) -> u64 {
-        self.hasher().finish()
-    }
-
-    fn hasher(&self) -> MutexGuard<'_, DefaultHasher> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock().finish()
     }
 }
 
@@ -27,7 +24,7 @@ struct Hashed(Box<dyn Read + Send>, Fingerprint);
 impl Read for Hashed {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.0.read(buffer)?;
-        self.1.hasher().write(&buffer[..count]);
+        self.1.0.lock().write(&buffer[..count]);
         Ok(count)
     }
 }

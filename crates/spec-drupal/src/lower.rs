@@ -76,6 +76,7 @@ impl Definition {
     /// Builds the plugins, gathering every problem. It does no I/O.
     pub fn lower(&self, registry: &Registry) -> Lowered {
         let mut build = Build::new(registry);
+        build.migration = self.id.clone();
         let section = |key: &str| {
             let config = self.config.as_ref().map_err(Error::clone)?;
             let missing =

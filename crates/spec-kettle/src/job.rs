@@ -1,10 +1,11 @@
 //! Walks a job: depth first, in the order of its hops, with loops and parallel branches.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use mig_core::{Error, ErrorKind, Job, Result};
 use mig_kettle::db::Pool;
-use mig_kettle::{Context, Element, Notice, Outcome, Run, State, lock};
+use mig_kettle::{Context, Element, Notice, Outcome, Run, State};
+use parking_lot::Mutex;
 
 use crate::entries::{self, Turn};
 use crate::graph::is_same;
@@ -99,7 +100,7 @@ impl Scope {
         };
         self.file.log_tables().for_each(|warning| self.host.tell(Notice::Warning(&warning)));
         let outcome = walk.from(walk.chart.start, previous);
-        match lock(&walk.unhandled).first() {
+        match walk.unhandled.lock().first() {
             _ if self.host.engine.is_cancelled() => {
                 failed(outcome, Error::fatal(format!("{} was stopped", walk.name)))
             }
@@ -130,7 +131,7 @@ impl Walk<'_> {
             last = self.run_entry(element, previous);
             let next = self.chart.next(index, !last.failed);
             if next.is_empty() && last.failed && last.errors > 0 {
-                lock(&self.unhandled).push(element.text_at("name"));
+                self.unhandled.lock().push(element.text_at("name"));
             }
             match element.text_at("parallel") == "Y" && next.len() > 1 {
                 true => last = self.side_by_side(next, &last),
@@ -146,7 +147,7 @@ impl Walk<'_> {
         for first in firsts {
             let all = &all;
             job.add(Vec::new(), move || {
-                let (outcome, mut all) = (self.from(first, previous.clone()), lock(all));
+                let (outcome, mut all) = (self.from(first, previous.clone()), all.lock());
                 all.errors += outcome.errors;
                 all.rows = outcome.rows.or(all.rows.take());
                 outcome.files.into_iter().for_each(|file| all.add_file(file));
@@ -154,7 +155,7 @@ impl Walk<'_> {
             });
         }
         let failed = !self.scope.host.engine.run_job(job);
-        Outcome { failed, ..std::mem::take(&mut *lock(&all)) }
+        Outcome { failed, ..std::mem::take(&mut *all.lock()) }
     }
 
     /// Its options are read now, with the variables as they stand.
@@ -179,7 +180,7 @@ impl Walk<'_> {
             entry.entry.run(&turn).map_err(|error| error.context(name).at(&entry.place))
         });
         turn.report_losses();
-        let mut outcome = std::mem::take(&mut *lock(&turn.run.outcome));
+        let mut outcome = std::mem::take(&mut *turn.run.outcome.lock());
         outcome.failed = !*result.as_ref().unwrap_or(&false);
         if let Err(error) = result {
             outcome.errors += 1;

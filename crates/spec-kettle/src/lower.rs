@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use mig_core::{Edge, Emitter, Error, NodeId, Plan, Reader, Result, Schema, Source};
-use mig_kettle::{Context, Fields, Meter, Opened, Route, Routes, Run, Site, lock};
+use mig_kettle::{Context, Fields, Meter, Opened, Route, Routes, Run, Site};
 
 use crate::graph::{Graph, Hop, Inlet, Node, Outlet};
 use crate::layout::{Layout, unite};
@@ -48,7 +48,7 @@ pub(crate) struct Lowering<'a> {
 impl<'a> Lowering<'a> {
     pub fn new(graph: &'a Graph, run: &'a Arc<Run>) -> Self {
         let mut plan = Plan::new(&run.name);
-        lock(&run.meters).clear();
+        run.meters.lock().clear();
         Self {
             graph,
             run,
@@ -160,7 +160,7 @@ impl<'a> Lowering<'a> {
                 });
             }
         }
-        let mut meters = lock(&self.run.meters);
+        let mut meters = self.run.meters.lock();
         let mut routes = Routes::new(site.context.clone(), meters.len());
         meters.push(Meter { name: node.name.clone(), kind: node.kind, copy, ..Meter::default() });
         drop(meters);

@@ -1,14 +1,15 @@
 //! Runs a transformation, or as much of one as a preview needs.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use mig_core::{Error, ErrorKind, Result};
 use mig_engine::Engine;
 use mig_kettle::db::{Pool, changes_structure};
 use mig_kettle::{
-    Context, Fields, Launch, Lines, Losses, Notice, Opened, Outcome, Row, Run, Site, Step, lock,
+    Context, Fields, Launch, Lines, Losses, Notice, Opened, Outcome, Row, Run, Site, Step,
 };
+use parking_lot::Mutex;
 
 use crate::graph::{Graph, Hop, Inlet, Node, Outlet, is_same};
 use crate::lower::Lowering;
@@ -77,7 +78,7 @@ impl Scope {
             .close(result.is_ok())
             .and(result.clone())
             .or_else(|closing| result.and(Err(closing)));
-        let mut outcome = std::mem::take(&mut *lock(&run.outcome));
+        let mut outcome = std::mem::take(&mut *run.outcome.lock());
         outcome.lines = totals(&run);
         outcome.rows = outcome.rows.or_else(|| run.previous.rows.clone());
         outcome.files.splice(0..0, run.previous.files.iter().cloned());
@@ -156,7 +157,7 @@ impl Scope {
         if limit > 0 {
             flow(lowering, &run)?;
         }
-        Ok(std::mem::take(&mut *lock(&preview)))
+        Ok(std::mem::take(&mut *preview.lock()))
     }
 }
 
@@ -165,9 +166,9 @@ struct Collector(Arc<Mutex<Preview>>, usize);
 impl Step for Collector {
     fn open(&self, site: &Site) -> Result<Opened> {
         let (preview, limit, run) = (self.0.clone(), self.1, site.run.clone());
-        lock(&preview).fields = site.input.clone();
+        preview.lock().fields = site.input.clone();
         Opened::each(Fields::default(), move |row, _| {
-            let rows = &mut lock(&preview).rows;
+            let rows = &mut preview.lock().rows;
             rows.push(std::mem::take(row));
             if rows.len() >= limit {
                 run.halt();
@@ -215,7 +216,7 @@ fn run_script(node: &Node, run: &Arc<Run>) -> Result<()> {
     let sql = context.sql(script.sql, script.substitutes);
     context.report_losses();
     let affected = context.link(script.connection)?.session().run_script(&sql, script.is_single)?;
-    lock(&run.scripts).insert(node.name.clone(), affected);
+    run.scripts.lock().insert(node.name.clone(), affected);
     Ok(())
 }
 

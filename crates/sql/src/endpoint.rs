@@ -163,15 +163,10 @@ pub trait Endpoint: fmt::Display + Send + Sync {
         Ok(())
     }
 
-    /// Removes whatever held the checkpoints, if none is left. It follows the last `forget`.
-    fn tidy(&self) -> Result<()> {
-        Ok(())
-    }
-
-    /// Does [`Endpoint::forget`] and [`Endpoint::tidy`] with as little as can be after the removal,
-    /// since a run that is killed then leaves no sign that it was done.
-    fn forget_last(&self, tables: &[TableName]) -> Result<()> {
-        self.forget(tables)
+    /// Does [`Endpoint::forget`], and also removes whatever held the checkpoints if none is left.
+    /// As little as can be follows the removal, since a run that is killed then leaves no sign of it.
+    fn tidy(&self, tables: &[TableName]) -> Result<()> {
+        if tables.is_empty() { Ok(()) } else { self.forget(tables) }
     }
 
     /// The text last given to [`Endpoint::set_mark`] under this name.

@@ -21,12 +21,7 @@ pub(crate) fn statements(
     let mut prepared = (0, String::new());
     let most = if width == 1 { dialect.most_listed() } else { MOST_PARAMETERS / width * width };
     for chunk in values.chunks(most) {
-        let mut chunk = Cow::from(chunk);
-        if width == 1 && !chunk.len().is_power_of_two() {
-            // So that few statements need preparing.
-            let (length, first) = (chunk.len().next_power_of_two(), chunk[0].clone());
-            chunk.to_mut().resize(length, first);
-        }
+        let chunk = if width == 1 { padded(chunk) } else { chunk.into() };
         if prepared.0 != chunk.len() {
             let condition = condition(dialect, key, chunk.len() / width);
             prepared = (chunk.len(), format!("{head} WHERE {condition}"));
@@ -34,6 +29,16 @@ pub(crate) fn statements(
         run(&prepared.1, &chunk)?;
     }
     Ok(())
+}
+
+/// A list of alternatives, made up to a power of two with its first so that few statements need
+/// preparing.
+pub fn padded<T: Clone>(list: &[T]) -> Cow<'_, [T]> {
+    let mut padded = Cow::from(list);
+    if let Some(first) = list.first().filter(|_| !list.len().is_power_of_two()) {
+        padded.to_mut().resize(list.len().next_power_of_two(), first.clone());
+    }
+    padded
 }
 
 fn condition(dialect: &dyn Dialect, key: &Table, keys: usize) -> String {

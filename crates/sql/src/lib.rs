@@ -34,6 +34,7 @@ pub use endpoint::{
 };
 pub use generic::endpoint;
 pub use json::repeats_a_key;
+pub use keyed::padded;
 pub use load::{Closing, Load, Loader, Mode, Portion};
 pub use named::Named;
 #[cfg(feature = "runtime")]

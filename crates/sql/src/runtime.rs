@@ -1,10 +1,12 @@
 //! What drivers of servers share: a runtime for an async client, a lock that stays alive, and a
 //! measure of the distance.
 
+use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use crate::RunLock;
 
@@ -50,12 +52,12 @@ pub struct Spares<C>(Arc<Mutex<Vec<(C, Instant)>>>);
 impl<C> Spares<C> {
     /// Keeps a connection that holds no lock.
     pub fn give(&self, connection: C) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).push((connection, Instant::now()));
+        self.0.lock().push((connection, Instant::now()));
     }
 
     /// One that is still fresh, if there is any.
     pub fn take(&self) -> Option<C> {
-        let mut spares = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut spares = self.0.lock();
         spares.retain(|(_, since)| since.elapsed() < SPARE_LIFE);
         spares.pop().map(|(connection, _)| connection)
     }

@@ -23,10 +23,11 @@ mod types;
 use std::collections::HashSet;
 use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::{fs, thread};
 
 use anyhow::{Result, bail};
+use parking_lot::Mutex;
 
 use crate::link::Link;
 use crate::reply::Reply;

@@ -184,7 +184,7 @@ impl<'a> Session<'a> {
         let (first, second) = (text("@P1"), text("@P2"));
         let is = |source| parts::<0>(sql, source).is_some();
         let lock = (self.database.clone(), first.clone());
-        let locks = || self.server.locks.lock().expect("no holder panics");
+        let locks = || self.server.locks.lock();
         if is("EXEC sp_rename @P1 , @P2 , 'OBJECT'") {
             self.atomically(|db| ddl::rename(db, &table_id(&first)?, &second))
         } else if is("EXEC sp_describe_first_result_set @P1") {
@@ -302,8 +302,6 @@ impl<'a> Session<'a> {
 
 impl Drop for Session<'_> {
     fn drop(&mut self) {
-        if let Ok(mut locks) = self.server.locks.lock() {
-            locks.retain(|lock| !self.locks.contains(lock));
-        }
+        self.server.locks.lock().retain(|lock| !self.locks.contains(lock));
     }
 }

@@ -69,9 +69,8 @@ impl Keyed {
         keys.sort_unstable_by(|a, b| (a.as_int(), a.as_str()).cmp(&(b.as_int(), b.as_str())));
         keys.dedup();
         let taken = self.parameters.len();
-        // Lists are padded to a power of two, so that few statements need preparing.
-        if let Some(mut ranges) = ranges(&keys) {
-            ranges.resize(ranges.len().next_power_of_two(), ranges[0].clone());
+        if let Some(ranges) = ranges(&keys) {
+            let ranges = mig_sql::padded(&ranges);
             let between = |index: usize| {
                 let [low, high] = [1, 2].map(|at| dialect.placeholder(taken + 2 * index + at));
                 format!("{} BETWEEN {low} AND {high}", self.key)
@@ -80,11 +79,9 @@ impl Keyed {
             let sql = self.sql(&format!("({})", terms.join(" OR ")));
             return run(&sql, &[&self.parameters, ranges.as_flattened()].concat());
         }
-        for chunk in keys.chunks(dialect.most_listed()) {
-            let (mut parameters, count) =
-                ([&self.parameters[..], chunk].concat(), chunk.len().next_power_of_two());
-            parameters.resize(taken + count, chunk[0].clone());
-            let list = markers(dialect, taken, count);
+        for chunk in keys.chunks(dialect.most_listed()).map(mig_sql::padded) {
+            let parameters = [&self.parameters[..], &chunk].concat();
+            let list = markers(dialect, taken, chunk.len());
             run(&self.sql(&format!("{} IN ({list})", self.key)), &parameters)?;
         }
         Ok(())

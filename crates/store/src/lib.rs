@@ -11,6 +11,7 @@
 //! assert!(names.contains(&"entity:*") && names.contains(&"table"));
 //! ```
 
+mod claims;
 mod entity;
 mod export;
 mod finder;
@@ -30,6 +31,7 @@ mod table;
 use mig_core::{Column, Error, Place, PluginKind, Registry, Result, Text, Value};
 use mig_sql::Connection;
 
+pub use claims::{Claims, Notebook};
 pub use entity::keys_of;
 pub use finder::Finder;
 pub use home::{EntityDestination, EntityHome, EntityOptions, Home, RowIs, View};
@@ -106,12 +108,21 @@ pub trait Store: Send + Sync {
         None
     }
 
+    /// Its note of the rows that it adds, if they go [`Elsewhere`].
+    fn claims(&self) -> Option<&Claims> {
+        None
+    }
+
+    /// Those of its [claims](Store::claims) that it has rows for, as it would give their ids.
+    fn held(&self, _db: &mut dyn Connection, _claimed: Vec<Vec<Value>>) -> Result<Vec<Vec<Value>>> {
+        Ok(Vec::new())
+    }
+
     /// Is told that the id map has committed the rows saved or deleted so far.
     fn committed(&self) {}
 
-    /// Does the closing work of a run, which `is_whole` if it dealt with every row. A transaction
-    /// is open.
-    fn finish(&self, _db: &mut dyn Connection, _is_whole: bool) -> Result<()> {
+    /// Does the closing work of a run.
+    fn finish(&self, _db: &mut dyn Connection) -> Result<()> {
         Ok(())
     }
 }

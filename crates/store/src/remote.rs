@@ -1,60 +1,70 @@
 //! A table in another store than the id map's, so that no transaction covers both.
-//!
-//! Rows are merged by key before the map commits, so a batch can be repeated. But a row that a
-//! killed run added would then look as if it had always been there, and a rollback would keep it.
-//! So the keys about to be added are first noted in that store, until the map has them.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Weak};
 
-use foldhash::HashSet;
-use mig_core::{Batch, Error, Result, Text, Value};
-use mig_sql::{Closing, Endpoint, Load, Loader, Mode, Table};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
+use mig_core::{Batch, Error, Result, Value};
+use mig_sql::{Access, Closing, Endpoint, Load, Loader, Mode, Named, Table};
+use parking_lot::Mutex;
+use xxhash_rust::xxh3::xxh3_128;
 
-use crate::Elsewhere;
-use crate::shape::key_text;
+use crate::{Claims, Elsewhere, Notebook};
+
+/// The store that holds a migration's table, and its claims there as a mark.
+#[derive(Clone)]
+pub(crate) struct Host {
+    named: Named,
+    mark: String,
+    /// The store while anyone has it open, so that its connections are shared.
+    open: Arc<Mutex<Option<Weak<dyn Endpoint>>>>,
+}
+
+impl Host {
+    pub(crate) fn new(named: Named, table: &str, migration: &str) -> Self {
+        let digest = xxh3_128(format!("rows added to {table}\0by {migration}").as_bytes());
+        Self { named, mark: format!("{digest:032x}"), open: Arc::default() }
+    }
+
+    pub(crate) fn open(&self) -> Result<Arc<dyn Endpoint>> {
+        let mut open = self.open.lock();
+        let shared = open.as_ref().and_then(Weak::upgrade);
+        let store = shared.map_or_else(|| self.named.open(Access::Write), Ok)?;
+        *open = Some(Arc::downgrade(&store));
+        Ok(store)
+    }
+}
+
+impl Notebook for Host {
+    fn read(&self) -> Result<String> {
+        let store = self.open()?;
+        // A file's rows are kept beside the id map, and commit with it.
+        let text = if store.only_table().is_some() { None } else { store.mark(&self.mark)? };
+        Ok(text.unwrap_or_default())
+    }
+
+    fn write(&self, text: &str) -> Result<()> {
+        self.open()?.set_mark(&self.mark, text)
+    }
+}
 
 pub(crate) struct Remote {
-    pub store: Arc<dyn Endpoint>,
+    store: Arc<dyn Endpoint>,
     /// The key's columns, then the others, as the store has them.
-    pub table: Table,
+    table: Table,
     keys: usize,
-    /// What the store keeps the noted keys under.
-    note: String,
-    open: Mutex<Open>,
-}
-
-struct Open {
-    loader: Option<Box<dyn Loader>>,
-    /// Digests of the keys that a killed run noted.
-    inherited: HashSet<u64>,
-    /// Those that this run has noted since the map last committed.
-    noted: HashSet<u64>,
-    is_stored: bool,
-}
-
-fn digest(key: &[Value]) -> u64 {
-    xxh3_64(key_text(key).as_bytes())
+    claims: Arc<Claims>,
+    loader: Mutex<Option<Box<dyn Loader>>>,
 }
 
 impl Remote {
     /// Opens `table`, whose first columns are its primary key.
-    pub(crate) fn open(store: Arc<dyn Endpoint>, table: Table) -> Result<Self> {
-        let key: Vec<Text> = table.primary_key.clone();
-        let note = format!("{:032x}", xxh3_128(format!("rows added to {}", table.name).as_bytes()));
-        let stored = store.mark(&note)?.unwrap_or_default();
-        let inherited: HashSet<_> =
-            stored.split(' ').filter_map(|it| u64::from_str_radix(it, 16).ok()).collect();
-        let keys = key.len();
+    pub(crate) fn open(
+        store: Arc<dyn Endpoint>,
+        table: Table,
+        claims: Arc<Claims>,
+    ) -> Result<Self> {
+        let (keys, key) = (table.primary_key.len(), table.primary_key.clone());
         let loader = store.load(&Load { table, mode: Mode::Upsert, key, ..Load::default() })?;
-        let (table, is_stored) = (loader.table().clone(), !inherited.is_empty());
-        let open =
-            Open { loader: Some(loader), inherited, noted: HashSet::default(), is_stored }.into();
-        Ok(Self { store, table, keys, note, open })
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Open> {
-        self.open.lock().unwrap_or_else(PoisonError::into_inner)
+        Ok(Self { store, table: loader.table().clone(), keys, claims, loader: Some(loader).into() })
     }
 
     /// Converts the first values of a row for their columns.
@@ -66,76 +76,61 @@ impl Remote {
         })
     }
 
+    /// Those of `ids` that it holds, converted for their columns.
+    pub(crate) fn held(&self, mut ids: Vec<Vec<Value>>) -> Result<Vec<Vec<Value>>> {
+        ids.retain_mut(|id| id.len() == self.keys && self.fit_row(id).is_ok());
+        let held = self.transaction(|loader| loader.holds(&ids.concat()))?;
+        Ok(ids.into_iter().zip(held).filter_map(|(id, is_held)| is_held.then_some(id)).collect())
+    }
+
     pub(crate) fn delete(&self, ids: &[Value]) -> Result<()> {
         let mut ids = ids.to_vec();
         ids.chunks_mut(self.keys).try_for_each(|id| self.fit_row(id))?;
         if let Some(database) = self.store.database() {
-            let db = &mut *database.connect(mig_sql::Access::Read)?;
+            let db = &mut *database.connect(Access::Read)?;
             let (table, key) = (
                 db.require_table(&self.table.name)?,
                 self.table.project(self.table.names().take(self.keys))?,
             );
             crate::shape::refuse_cascade(db, &table, &key, &ids)?;
         }
-        self.lock().transaction(|loader| loader.delete(&ids).map(drop))
+        self.transaction(|loader| loader.delete(&ids).map(drop))
     }
 
-    pub(crate) fn committed(&self) {
-        self.lock().noted.clear();
+    pub(crate) fn finish(&self) -> Result<()> {
+        self.loader.lock().take().map_or(Ok(()), |loader| loader.finish(Closing::Publish))
     }
 
-    /// Unless the run `is_whole`, noted keys may still be missing from the map, and stay noted.
-    pub(crate) fn finish(&self, is_whole: bool) -> Result<()> {
-        let mut open = self.lock();
-        if is_whole && open.is_stored {
-            self.store.set_mark(&self.note, "")?;
-        }
-        open.loader.take().map_or(Ok(()), |loader| loader.finish(Closing::Publish))
+    fn transaction<T>(&self, work: impl FnOnce(&mut dyn Loader) -> Result<T>) -> Result<T> {
+        let mut loader = self.loader.lock();
+        let loader = loader.as_deref_mut().ok_or_else(|| Error::fatal("the table is closed"))?;
+        let done = loader.begin().and_then(|()| work(loader));
+        done.and_then(|done| loader.commit("{}").map(|()| done)).inspect_err(|_| {
+            // If the connection has gone, the server undoes the transaction by itself.
+            let _ = loader.rollback();
+        })
     }
 }
 
 impl Elsewhere for Remote {
     fn merge(&self, mut values: Vec<Value>, stubs: &[bool]) -> Result<Vec<bool>> {
-        let (width, mut open) = (self.table.columns.len(), self.lock());
+        let width = self.table.columns.len();
         let keys: Vec<_> =
             values.chunks(width).flat_map(|row| &row[..self.keys]).cloned().collect();
-        let held = open.transaction(|loader| loader.holds(&keys))?;
-        let mut batch = Batch::new(self.table.schema().into(), Arc::default(), stubs.len());
-        let (mut existed, mut seen, noted_before) =
-            (Vec::new(), HashSet::default(), open.noted.len());
-        for ((row, is_held), is_stub) in values.chunks_mut(width).zip(held).zip(stubs) {
-            let key = digest(&row[..self.keys]);
-            let is_ours = !is_held || open.inherited.contains(&key) || open.noted.contains(&key);
-            let was_there = !seen.insert(key) || !is_ours;
-            open.noted.extend(is_ours.then_some(key));
-            existed.push(was_there);
-            if !(was_there && *is_stub) {
-                batch.push(existed.len() as u64, row.iter_mut().map(Value::take));
+        let held = self.transaction(|loader| loader.holds(&keys))?;
+        self.claims.cover(&Vec::from_iter(keys.chunks(self.keys)), &held, |existed| {
+            let mut batch = Batch::new(self.table.schema().into(), Arc::default(), stubs.len());
+            for (index, row) in values.chunks_mut(width).enumerate() {
+                if !(existed[index] && stubs[index]) {
+                    batch.push(index as u64 + 1, row.iter_mut().map(Value::take));
+                }
             }
-        }
-        if open.noted.len() > noted_before {
-            let all: Vec<_> =
-                open.noted.union(&open.inherited).map(|key| format!("{key:x}")).collect();
-            self.store.set_mark(&self.note, &all.join(" "))?;
-            open.is_stored = true;
-        }
-        if !batch.is_empty() {
-            open.transaction(|loader| {
+            if batch.is_empty() {
+                return Ok(());
+            }
+            self.transaction(|loader| {
                 loader.write(batch.rows())?.failures.pop().map_or(Ok(()), |it| Err(it.error))
-            })?;
-        }
-        Ok(existed)
-    }
-}
-
-impl Open {
-    fn transaction<T>(&mut self, work: impl FnOnce(&mut dyn Loader) -> Result<T>) -> Result<T> {
-        let loader =
-            self.loader.as_deref_mut().ok_or_else(|| Error::fatal("the table is closed"))?;
-        let done = loader.begin().and_then(|()| work(loader));
-        done.and_then(|done| loader.commit("{}").map(|()| done)).inspect_err(|_| {
-            // If the connection has gone, the server undoes the transaction by itself.
-            let _ = loader.rollback();
+            })
         })
     }
 }

@@ -1,17 +1,18 @@
 //! migrate_plus's `table` destination.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use mig_core::{Build, Column, Config, Error, Result, Text, Type, Value};
-use mig_sql::{Access, Connection, Endpoint, Named, Table, TableColumn};
+use mig_sql::{Connection, Endpoint, Named, Table, TableColumn};
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::keyed_table::{Feed, KeyedTable, refuse_twins};
-use crate::remote::Remote;
-use crate::{Inspector, Property, Saver, Shape, Store, export, shape};
+use crate::remote::{Host, Remote};
+use crate::{Claims, Inspector, Property, Saver, Shape, Store, export, shape};
 
 /// Saves rows to a table that exists, merging on its id fields. A row that was there before the
 /// import is updated, and a rollback keeps it.
@@ -53,8 +54,8 @@ struct IdField {
 struct SqlTable {
     options: Options,
     config: Config,
-    /// The store that holds the table, unless that is `--db`.
-    elsewhere: Option<Named>,
+    /// The store that holds the table, unless that is `--db`, and the rows claimed there.
+    elsewhere: Option<(Host, Arc<Claims>)>,
     /// The table there, while a run has it open.
     remote: Mutex<Option<Arc<Remote>>>,
 }
@@ -63,7 +64,7 @@ struct SqlTable {
 enum Home {
     Db,
     File(Arc<dyn Endpoint>),
-    Other(Arc<dyn Endpoint>),
+    Other(Arc<dyn Endpoint>, Arc<Claims>),
 }
 
 pub(crate) fn build(options: Options, build: &mut Build<'_>) -> Result<Box<dyn Store>> {
@@ -75,6 +76,10 @@ pub(crate) fn build(options: Options, build: &mut Build<'_>) -> Result<Box<dyn S
     if elsewhere.is_some() && options.id_fields.values().any(|field| field.use_auto_increment) {
         return Err(build.invalid("id_fields", "rows can only be numbered in the --db database"));
     }
+    let elsewhere = elsewhere.map(|named| {
+        let host = Host::new(named, &options.table_name, &build.migration);
+        (host.clone(), Claims::new(host).into())
+    });
     Ok(Box::new(SqlTable { options, config: build.config(), elsewhere, remote: Mutex::default() }))
 }
 
@@ -84,13 +89,13 @@ impl SqlTable {
     }
 
     fn home(&self) -> Result<Home> {
-        let Some(named) = &self.elsewhere else { return Ok(Home::Db) };
-        let store = named.open(Access::Write).map_err(self.at("database_key"))?;
-        Ok(if store.only_table().is_some() { Home::File(store) } else { Home::Other(store) })
-    }
-
-    fn remote(&self) -> MutexGuard<'_, Option<Arc<Remote>>> {
-        self.remote.lock().unwrap_or_else(PoisonError::into_inner)
+        let Some((host, claims)) = &self.elsewhere else { return Ok(Home::Db) };
+        let store = host.open().map_err(self.at("database_key"))?;
+        Ok(if store.only_table().is_some() {
+            Home::File(store)
+        } else {
+            Home::Other(store, claims.clone())
+        })
     }
 
     fn is_wanted(&self, property: &Property) -> bool {
@@ -127,10 +132,10 @@ impl SqlTable {
             Home::File(file) => {
                 export::ensure(db, file.as_ref(), &self.implied(self.mirror(), properties))
             }
-            Home::Other(store) if store.dialect().is_none() => {
+            Home::Other(store, _) if store.dialect().is_none() => {
                 Ok(self.implied(name.into(), properties))
             }
-            Home::Other(store) => store.require(&store.table_name(name)?),
+            Home::Other(store, _) => store.require(&store.table_name(name)?),
             Home::Db => {
                 let table = db.require_table(&name.into())?;
                 let message =
@@ -186,7 +191,7 @@ impl SqlTable {
         let (feeds, overwritten) =
             (table.names().map(feed).collect(), vec![true; table.columns.len()]);
         let remote = match home {
-            Home::Other(store) => Some(self.open_remote(store, table.clone())?),
+            Home::Other(store, claims) => Some(self.open_remote(store, table.clone(), claims)?),
             Home::Db | Home::File(_) => None,
         };
         Ok(KeyedTable {
@@ -198,10 +203,30 @@ impl SqlTable {
         })
     }
 
-    fn open_remote(&self, store: Arc<dyn Endpoint>, table: Table) -> Result<Arc<Remote>> {
+    fn open_remote(
+        &self,
+        store: Arc<dyn Endpoint>,
+        table: Table,
+        claims: Arc<Claims>,
+    ) -> Result<Arc<Remote>> {
+        let mut remote = self.remote.lock();
         // An earlier run may have left it open, and with it the table's lock.
-        self.remote().take().map_or(Ok(()), |earlier| earlier.finish(false))?;
-        Ok(self.remote().insert(Remote::open(store, table)?.into()).clone())
+        remote.take().map_or(Ok(()), |earlier| earlier.finish())?;
+        Ok(remote.insert(Remote::open(store, table, claims)?.into()).clone())
+    }
+
+    /// The table in another store, open at least for its key. None if there is no such table.
+    fn remote(&self, db: &mut dyn Connection) -> Result<Option<Arc<Remote>>> {
+        if let Some(remote) = &*self.remote.lock() {
+            return Ok(Some(remote.clone()));
+        }
+        let home = self.home()?;
+        let Home::Other(store, claims) = &home else { return Ok(None) };
+        if store.place(&store.table_name(&self.options.table_name)?)?.is_none() {
+            return Ok(None);
+        }
+        let key = self.written(&self.describe(db, &home, &[])?, &[])?;
+        self.open_remote(store.clone(), key, claims.clone()).map(Some)
     }
 }
 
@@ -245,38 +270,32 @@ impl Store for SqlTable {
     }
 
     fn delete(&self, db: &mut dyn Connection, ids: &[Value]) -> Result<()> {
-        if let Some(remote) = &*self.remote() {
-            return remote.delete(ids);
-        }
         let name = match self.home()? {
             Home::Db => self.options.table_name.as_str().into(),
             Home::File(_) => self.mirror(),
-            Home::Other(store)
-                if store.place(&store.table_name(&self.options.table_name)?)?.is_none() =>
-            {
-                return Ok(());
-            }
-            Home::Other(store) => {
-                let key =
-                    self.written(&self.describe(db, &Home::Other(store.clone()), &[])?, &[])?;
-                return self.open_remote(store, key)?.delete(ids);
-            }
+            Home::Other(..) => return self.remote(db)?.map_or(Ok(()), |it| it.delete(ids)),
         };
         let Some(table) = db.columns_of(&name)? else { return Ok(()) };
         shape::delete(db, &table, &table.project(self.options.id_fields.keys())?, ids)
     }
 
-    fn committed(&self) {
-        self.remote().iter().for_each(|remote| remote.committed());
+    fn claims(&self) -> Option<&Claims> {
+        self.elsewhere.as_ref().map(|(_, claims)| &**claims)
     }
 
-    fn finish(&self, db: &mut dyn Connection, is_whole: bool) -> Result<()> {
-        if let Some(remote) = self.remote().take() {
-            return remote.finish(is_whole);
+    fn held(&self, db: &mut dyn Connection, claimed: Vec<Vec<Value>>) -> Result<Vec<Vec<Value>>> {
+        let Some(remote) = self.remote(db)? else { return Ok(Vec::new()) };
+        let held = remote.held(claimed);
+        self.finish(db).and(held)
+    }
+
+    fn finish(&self, db: &mut dyn Connection) -> Result<()> {
+        if let Some(remote) = self.remote.lock().take() {
+            return remote.finish();
         }
         match self.home()? {
             Home::File(file) => export::write(db, file.as_ref(), &self.mirror()),
-            Home::Db | Home::Other(_) => Ok(()),
+            Home::Db | Home::Other(..) => Ok(()),
         }
     }
 }

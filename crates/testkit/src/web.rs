@@ -4,7 +4,9 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 /// Listens on loopback. `{base}` in an answer stands for its URL.
 pub struct Server {
@@ -55,7 +57,7 @@ impl Server {
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
                 let request = read_request(&stream);
-                log.lock().unwrap().push(request.clone());
+                log.lock().push(request.clone());
                 serve(stream, request, &base);
             }
         });
@@ -72,7 +74,7 @@ impl Server {
 
     /// The requests so far, each whole.
     pub fn requests(&self) -> Vec<String> {
-        self.requests.lock().unwrap().clone()
+        self.requests.lock().clone()
     }
 }
 

@@ -3,11 +3,10 @@
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::{Component, Path, PathBuf};
-use std::sync::Mutex;
 
 use mig_core::{Error, Result};
 use mig_kettle::files::failure;
-use mig_kettle::lock;
+use parking_lot::Mutex;
 
 pub struct Folder {
     root: PathBuf,
@@ -57,7 +56,7 @@ impl Folder {
 
     /// Writes a file that is still at the version `opened`, or a new one, and returns its version.
     pub fn save(&self, name: &str, content: &str, opened: Option<&str>) -> Result<String> {
-        let (path, _turn) = (self.path(name)?, lock(&self.saving));
+        let (path, _turn) = (self.path(name)?, self.saving.lock());
         let present = match fs::read(&path) {
             Ok(bytes) => Some(version(&bytes)),
             Err(error) if error.kind() == ErrorKind::NotFound => None,

@@ -1,9 +1,10 @@
 //! Keeps passwords from the page. Each is swapped for a numbered mark, and back on the way in.
 
-use std::sync::{LazyLock, Mutex};
+use std::sync::LazyLock;
 
 use mig_core::{Error, Result};
-use mig_kettle::{Element, Variables, encrypt, lock};
+use mig_kettle::{Element, Variables, encrypt};
+use parking_lot::Mutex;
 use regex_lite::{Captures, Regex};
 
 const SECRET: &str = r"(?:pass(?:w(?:or)?d|phrase)|pwd|secret(?:[-_]?key)?|token|api[-_]?key|authorization|cookie|connection_string|[-_.]pass)";
@@ -51,7 +52,7 @@ impl Vault {
 
     /// Equal secrets get different marks, or a guess could be confirmed by saving it.
     fn keep(&self, secret: &str) -> String {
-        let mut secrets = lock(&self.0);
+        let mut secrets = self.0.lock();
         secrets.push(secret.into());
         format!("__withheld_{}__", secrets.len())
     }
@@ -117,7 +118,7 @@ impl Vault {
     }
 
     pub fn restore(&self, text: &str) -> Result<String> {
-        restore_from(&lock(&self.0), text)
+        restore_from(&self.0.lock(), text)
     }
 
     /// A password that has no mark was typed in the page, and is stored as Spoon would.

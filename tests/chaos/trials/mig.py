@@ -59,8 +59,8 @@ class Mig(Trial):
             commands = ["sync"]
         elif fault in ("cut-source", "http-errors"):
             commands.remove("rollback")
-        # Without the id map's transaction, a write that comes after the rollback stays. So does Solr's last batch.
-        if not cls.commits_with_map and (fault == "late-commit" or target in ("solr", "cloud")):
+        # Without the id map's transaction, a write that comes after the rollback stays.
+        if not cls.commits_with_map and fault == "late-commit":
             commands = [it for it in commands if it != "abandon"]
         return [f"{command} {pipeline}" for command in commands for pipeline in pipelines]
 

@@ -4,6 +4,7 @@ use mig_testkit::servers::MONGODB;
 use mig_testkit::{Sandbox, built, products, write_products};
 
 use super::{Db, Lab, fresh};
+use crate::interrupt::kill_at_insert;
 
 fn project(source: &str, destination: &str) -> Sandbox {
     let mig = Sandbox::new(built("mig"));
@@ -75,6 +76,33 @@ fn a_rollback_elsewhere_deletes_only_our_rows_even_after_a_kill() {
     to.holds("SELECT count(*) FROM u", "20001");
     mig.run(&format!("{connections} rollback m")).exits(0);
     to.holds("SELECT * FROM u ORDER BY id", "0|other 2|v2");
+}
+
+#[test]
+fn rows_that_a_killed_import_left_unmapped_go_with_a_sync_or_a_rollback() {
+    for (to, command, left) in
+        [(Db::postgres(), "import m --sync", "1 2 3 5 8"), (Db::mariadb(), "rollback m", "2 8")]
+    {
+        let (from, mig) = (source(6), project(FROM_TABLE, TO_OTHER));
+        let other = std::fs::read_to_string(mig.path().join("m.yml")).unwrap();
+        mig.write("n.yml", other.replace("id: m", "id: n"));
+        to.run("CREATE TABLE u (id int PRIMARY KEY, v text);\nINSERT INTO u VALUES (2, 'old')");
+        let with = format!("--connection migrate={} --connection other={}", from.url, to.url);
+        mig.run(&format!("{with} import m --limit 1")).exits(0);
+        let has_arrived = || to.show("SELECT count(*) FROM u") == "6";
+        kill_at_insert(&mig, "migrate_map_m", &format!("{with} import m"), has_arrived);
+        from.run("DELETE FROM t WHERE id IN (4, 6)");
+        to.run("INSERT INTO u VALUES (8, 'new')");
+        // Another migration into the table has no claim to them, and a plain import deletes nothing.
+        mig.run(&format!("{with} import n")).exits(0).says("0 created");
+        mig.run(&format!("{with} rollback n")).exits(0);
+        mig.run(&format!("{with} import m --limit 2")).exits(0);
+        to.holds("SELECT count(*) FROM u", "7");
+        mig.run(&format!("{with} {command}")).exits(0);
+        to.holds("SELECT id FROM u ORDER BY id", left).run("INSERT INTO u VALUES (4, 'theirs')");
+        mig.run(&format!("{with} rollback m")).exits(0);
+        to.holds("SELECT id FROM u ORDER BY id", "2 4 8");
+    }
 }
 
 #[test]

@@ -186,6 +186,7 @@ fn mistakes_are_refused_by_name() {
         ("--query «SELECT 1»", "--into"),
         ("--query «SELEC 1» --into t", "syntax"),
         ("--all --include x*", "matches `x*`"),
+        ("--table t --preview --mode append --delete-missing", "--delete-missing"),
         ("", "--table"),
     ] {
         lab.copy(&from.url, "sqlite://new.db", options).exits(2).says(said);

@@ -8,12 +8,13 @@ mod shards;
 mod tables;
 
 use std::fmt;
-use std::time::{Duration, Instant};
 
 use mig_driver_solr::{Access, Location};
 use mig_testkit::servers::{SOLR_CLOUD, Server};
 use mig_testkit::{Sandbox, built};
 use serde_json::{Value as Json, json};
+
+use crate::interrupt::eventually;
 
 /// A collection of one test's own, which is deleted at its end.
 pub struct Scratch {
@@ -93,15 +94,6 @@ fn document(number: u32) -> Json {
 
 fn solrcp() -> Sandbox {
     Sandbox::new(built("solrcp"))
-}
-
-#[track_caller]
-fn eventually(mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(120);
-    while !holds() {
-        assert!(Instant::now() < deadline, "it did not come about");
-        std::thread::sleep(Duration::from_millis(100));
-    }
 }
 
 /// Whether a checkpoint below `folder` holds `text`. One that is still being written does not count.

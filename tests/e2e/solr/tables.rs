@@ -19,6 +19,15 @@ fn mig_imports_from_and_into_solr_and_rolls_back_only_its_own_documents() {
     site.run("import docs --update").exits(1).says("0 created, 200 updated");
     site.run("rollback docs").exits(0);
     assert_eq!((target.count("*:*"), target.count("id:(d7 own)")), (2, 2));
+
+    let has_arrived = || target.count("*:*") > 2;
+    source.post("update", json!({"delete": "bad"}));
+    source.add(json!([]));
+    crate::interrupt::kill_at_insert(&site, "migrate_map_docs", "import docs", has_arrived);
+    site.run("rollback docs").exits(0);
+    assert_eq!((target.count("*:*"), target.count("id:(d7 own)")), (2, 2));
+    let is_note = |it: std::fs::DirEntry| it.file_name().to_string_lossy().starts_with(".mig-solr");
+    assert!(!site.path().read_dir().unwrap().flatten().any(is_note));
 }
 
 #[test]

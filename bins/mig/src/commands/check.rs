@@ -36,6 +36,10 @@ impl Context {
 
     pub fn check(&self, names: &[String], kettle: Kettle<'_>) -> Result<Exit> {
         let (all, noun) = self.findings(names, kettle)?;
+        if all.is_empty() {
+            return Err(Error::config("there is no migration or Kettle file here")
+                .with_hint("name a file or folder, or start one with `mig new`"));
+        }
         let runnable: Vec<_> =
             all.iter().filter(|it| it.errors.is_empty()).map(|it| it.id.as_str()).collect();
         if self.format == Format::Json {

@@ -1,8 +1,9 @@
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use mig_app::{Discrepancy, Problem, Selection};
 use mig_cli::{Exit, count};
 use mig_core::{Ending, Error, Result, Text, Value};
+use parking_lot::Mutex;
 
 use super::Context;
 use crate::listing::{Format, Heading, Listing};
@@ -58,9 +59,9 @@ impl Context {
         let (mut exits, mut summaries) = (Vec::new(), Vec::new());
         for definition in self.project.select(selection)? {
             let (id, shared) = (definition.id.clone(), report.clone());
-            let show = move |row| shared.lock().expect("listing does not panic").add(&id, row);
+            let show = move |row| shared.lock().add(&id, row);
             let ran = self.project.verify(&definition.id, show);
-            let counts = std::mem::take(&mut report.lock().expect("the run has ended").counts);
+            let counts = std::mem::take(&mut report.lock().counts);
             match ran {
                 Ok(ran) if ran.ending == Ending::Complete => {
                     let kinds =
@@ -79,7 +80,7 @@ impl Context {
             }
         }
         let report = Arc::into_inner(report).expect("every run has ended");
-        report.into_inner().expect("listing does not panic").listing.finish()?;
+        report.into_inner().listing.finish()?;
         summaries.into_iter().for_each(|line| self.say(line));
         Ok(Exit::of_all(exits))
     }

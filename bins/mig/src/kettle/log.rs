@@ -4,13 +4,14 @@ use std::fs::{File, OpenOptions};
 use std::io::Write;
 use std::path::Path;
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
-use mig_app::kettle::{Ended, Level, Notice, Run, lock};
+use mig_app::kettle::{Ended, Level, Notice, Run};
 use mig_cli::{Console, Severity, print, printable};
 use mig_core::{Error, Result};
+use parking_lot::Mutex;
 
 use super::steps::Steps;
 use crate::listing::Format;
@@ -52,10 +53,10 @@ impl Log {
             .map(|line| printable(&line));
         line.iter().for_each(|line| self.keep(line));
         match (notice, line) {
-            (Notice::Started(run), _) => lock(&self.running).push(run.clone()),
+            (Notice::Started(run), _) => self.running.lock().push(run.clone()),
             (Notice::Finished(run, _), _) => {
-                lock(&self.running).retain(|it| !std::ptr::eq(&**it, run));
-                lock(&self.steps).add(run);
+                self.running.lock().retain(|it| !std::ptr::eq(&**it, run));
+                self.steps.lock().add(run);
             }
             // Not even the level `Nothing` hides a loss or a failure.
             (Notice::Warning(warning), _) => self.console.problem(Severity::Warning, warning),
@@ -82,7 +83,9 @@ impl Log {
             let mut shown: Option<Arc<Run>> = None;
             loop {
                 let is_over = done.recv_timeout(PROGRESS_EVERY) != Err(RecvTimeoutError::Timeout);
-                let oldest = lock(&self.running)
+                let oldest = self
+                    .running
+                    .lock()
                     .first()
                     .filter(|_| !is_over && self.level.shows(Level::Basic))
                     .cloned();
@@ -108,7 +111,7 @@ impl Log {
     }
 
     pub fn conclude(&self, name: &str, ended: Ended) {
-        let steps = lock(&self.steps);
+        let steps = self.steps.lock();
         if self.level.shows(Level::Basic) {
             steps.log_lines().for_each(|line| self.keep(&line));
         }

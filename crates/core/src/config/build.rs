@@ -22,6 +22,8 @@ impl KnownOptions {
 /// Several option types may read one map, as a source, its fetcher and its parser do. A key that
 /// none of them has becomes a warning.
 pub struct Build<'a> {
+    /// The id of the migration that the plugins are for, if any.
+    pub migration: Text,
     registry: &'a Registry,
     /// The name and configuration of each plugin being built, innermost last.
     building: Vec<(Text, Config)>,
@@ -33,8 +35,8 @@ pub struct Build<'a> {
 impl<'a> Build<'a> {
     /// Starts with no problems.
     pub fn new(registry: &'a Registry) -> Self {
-        let known = KnownOptions::default();
-        Self { registry, building: Vec::new(), known, errors: Vec::new(), warnings: Vec::new() }
+        let (migration, building, known, errors, warnings) = Default::default();
+        Self { migration, registry, building, known, errors, warnings }
     }
 
     /// The plugins and services on offer.

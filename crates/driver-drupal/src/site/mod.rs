@@ -6,13 +6,14 @@ mod kind;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use mig_core::{Error, Result, Text, Value};
 use mig_fetch_file::Paths;
 use mig_php::{array, to_bytes, unserialize_objects};
 use mig_sql::{Connection, Table};
+use parking_lot::Mutex;
 
 pub(crate) use bundle::{Bundle, Instance, Workflow};
 pub(crate) use field::{Field, Part, Storage};
@@ -111,26 +112,22 @@ impl Site {
         self.modules.contains(name)
     }
 
-    fn known(&self) -> MutexGuard<'_, Known> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Notes something that the user has to do once the run is over.
     pub(crate) fn follow_up(&self, sentence: impl Into<String>) {
-        self.known().follow_ups.insert(sentence.into());
+        self.known.lock().follow_ups.insert(sentence.into());
     }
 
     pub(crate) fn take_follow_ups(&self) -> Vec<String> {
-        std::mem::take(&mut self.known().follow_ups).into_iter().collect()
+        std::mem::take(&mut self.known.lock().follow_ups).into_iter().collect()
     }
 
     /// A table by its name without the prefix. Drupal makes some only when it first uses them.
     pub(crate) fn table(&self, db: &mut dyn Connection, name: &str) -> Result<Option<Arc<Table>>> {
-        if let Some(table) = self.known().tables.get(name) {
+        if let Some(table) = self.known.lock().tables.get(name) {
             return Ok(Some(table.clone()));
         }
         self.describe(db, [name])?;
-        Ok(self.known().tables.get(name).cloned())
+        Ok(self.known.lock().tables.get(name).cloned())
     }
 
     /// Looks up, in one round trip, the columns of those of these tables that are not known yet.
@@ -139,13 +136,15 @@ impl Site {
         db: &mut dyn Connection,
         names: impl IntoIterator<Item = &'a str>,
     ) -> Result<()> {
-        let names: Vec<_> =
-            names.into_iter().filter(|name| !self.known().tables.contains_key(*name)).collect();
+        let names: Vec<_> = names
+            .into_iter()
+            .filter(|name| !self.known.lock().tables.contains_key(*name))
+            .collect();
         let full = |name: &&str| format!("{}{name}", self.prefix).as_str().into();
         if !names.is_empty() {
             let found = db.describe_columns(&names.iter().map(full).collect::<Vec<_>>())?;
             let named = |(name, table): (&str, Option<Table>)| Some((name.into(), table?.into()));
-            self.known().tables.extend(names.into_iter().zip(found).filter_map(named));
+            self.known.lock().tables.extend(names.into_iter().zip(found).filter_map(named));
         }
         Ok(())
     }
@@ -199,11 +198,11 @@ impl Site {
 
     /// The configuration objects whose names begin with `start`.
     pub(crate) fn configs(&self, db: &mut dyn Connection, start: &str) -> Result<Arc<Named>> {
-        if let Some(found) = self.known().configs.get(start) {
+        if let Some(found) = self.known.lock().configs.get(start) {
             return Ok(found.clone());
         }
         let found = Arc::new(self.read(db, ["config", "data"], "", start)?);
-        self.known().configs.insert(start.into(), found.clone());
+        self.known.lock().configs.insert(start.into(), found.clone());
         Ok(found)
     }
 
@@ -231,7 +230,7 @@ impl Site {
         entity_type: &str,
     ) -> Result<Option<Arc<Named>>> {
         let key = Text::from(format!("entities of {entity_type}"));
-        let known = self.known();
+        let known = self.known.lock();
         if known.kinds.contains_key(entity_type) || known.configs.contains_key(&key) {
             return Ok(known.configs.get(&key).cloned());
         }
@@ -242,17 +241,17 @@ impl Site {
         }
         let name = definition.text("config_prefix").unwrap_or(entity_type);
         let found = self.configs(db, &format!("{}.{name}.", definition.at("provider")))?;
-        self.known().configs.insert(key, found.clone());
+        self.known.lock().configs.insert(key, found.clone());
         Ok(Some(found))
     }
 
     /// A content entity type.
     pub(crate) fn kind(&self, db: &mut dyn Connection, name: &str) -> Result<Arc<Kind>> {
-        if let Some(kind) = self.known().kinds.get(name) {
+        if let Some(kind) = self.known.lock().kinds.get(name) {
             return Ok(kind.clone());
         }
         let kind = Arc::new(Kind::read(self, db, name)?);
-        Ok(self.known().kinds.entry(name.into()).or_insert(kind).clone())
+        Ok(self.known.lock().kinds.entry(name.into()).or_insert(kind).clone())
     }
 
     pub(crate) fn bundle(
@@ -262,11 +261,11 @@ impl Site {
         name: &str,
     ) -> Result<Arc<Bundle>> {
         let key = (kind.name.clone(), Text::from(name));
-        if let Some(bundle) = self.known().bundles.get(&key) {
+        if let Some(bundle) = self.known.lock().bundles.get(&key) {
             return Ok(bundle.clone());
         }
         let bundle = Arc::new(Bundle::read(self, db, kind, name)?);
-        Ok(self.known().bundles.entry(key).or_insert(bundle).clone())
+        Ok(self.known.lock().bundles.entry(key).or_insert(bundle).clone())
     }
 
     /// Where the file with this URI is on this machine, if it is in a folder that we were given.

@@ -1,11 +1,12 @@
 //! Slices as a source of rows, several of them being read at once.
 
+use std::sync::Arc;
 use std::sync::mpsc::{SyncSender, sync_channel};
-use std::sync::{Arc, Mutex};
 
 use mig_core::{
     Batch, Column, Emitter, Error, Origin, Reader, Result, Schema, Source, Type, Value,
 };
+use parking_lot::Mutex;
 
 use crate::{Extract, Slice};
 
@@ -73,7 +74,7 @@ impl Documents {
 
     fn fetch(&self, out: &SyncSender<Result<Vec<Value>>>) -> Result<()> {
         let send = |parcel| out.send(Ok(parcel)).map_err(|_| Error::stopped());
-        let next = || self.next.lock().map_err(|_| Error::stopped())?();
+        let next = || self.next.lock()();
         while let Some((extract, slice)) = next()? {
             let (mut parcel, mut bytes) = (Vec::new(), 0);
             extract.read(&slice, &mut |document| {

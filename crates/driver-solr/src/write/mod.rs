@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 pub use chain::Chain;
 use itertools::Itertools;
@@ -20,9 +21,13 @@ pub use shape::{Changes, Purpose, Shaped, Shaper, holds_objects};
 
 use crate::query::MOST_CLAUSES;
 use crate::schema::{NEST_PATH, ROOT, ROUTE};
-use crate::{Ask, Collection, Location, Query, Refusal, Schema, json, persist};
+use crate::{Ask, Collection, Index, Location, Query, Refusal, Schema, json, persist};
 
 const JSON: &str = "application/json";
+const LONGEST_REPLAY: Duration = Duration::from_secs(120);
+/// How long a replay may show no sign of itself, as when it has not reached its first document.
+const REPLAY_SILENCE: Duration = Duration::from_secs(5);
+const REPLAY_POLL: Duration = Duration::from_millis(250);
 
 /// A collection that is open for writing.
 pub struct Target {
@@ -280,10 +285,32 @@ impl Target {
     }
 
     /// Commits, and counts what it then holds, children included.
-    pub fn committed_count(&self) -> Result<u64> {
-        self.commit(true)?;
-        let indexes = persist(|| self.collection.again()?.indexes())?;
-        Ok(indexes.iter().map(|index| index.num_docs).sum())
+    ///
+    /// After a crash Solr answers while it still replays its log, and ignores commits until that
+    /// is done. So this waits while a commit changes nothing although something is unseen, and
+    /// while the count is below `expected` but has lately grown.
+    pub fn committed_count(&self, expected: u64) -> Result<u64> {
+        let (started, mut last_sign) = (Instant::now(), Instant::now());
+        let (mut versions, mut held) = (None::<Vec<u64>>, 0);
+        loop {
+            self.commit(true)?;
+            let indexes = persist(|| self.collection.again()?.indexes())?;
+            let is_stuck = |(at, index): (usize, &Index)| {
+                !index.current
+                    && versions.as_ref().is_none_or(|it| it.get(at) == Some(&index.version))
+            };
+            let is_replaying = indexes.iter().enumerate().any(is_stuck);
+            let before = std::mem::replace(&mut held, indexes.iter().map(|it| it.num_docs).sum());
+            if is_replaying || held > before {
+                last_sign = Instant::now();
+            }
+            let is_short = held < expected && last_sign.elapsed() < REPLAY_SILENCE;
+            if !(is_replaying || is_short) || started.elapsed() > LONGEST_REPLAY {
+                return Ok(held);
+            }
+            versions = Some(indexes.iter().map(|index| index.version).collect());
+            std::thread::sleep(REPLAY_POLL);
+        }
     }
 
     /// Lets searches see what was written. A hard commit also moves it from the log to the index.

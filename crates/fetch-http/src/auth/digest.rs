@@ -1,7 +1,6 @@
-use std::sync::{Mutex, PoisonError};
-
 use http_auth::{DigestClient, PasswordParams, parse_challenges};
 use mig_core::{Build, Error, Result};
+use parking_lot::Mutex;
 use reqwest::header::{HeaderMap, WWW_AUTHENTICATE};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -49,7 +48,7 @@ struct Digest {
 
 impl Authentication for Digest {
     fn authorize(&self, call: &mut Call, _: &Client) -> Result<()> {
-        let mut challenge = self.challenge.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut challenge = self.challenge.lock();
         let Some(challenge) = challenge.as_mut() else { return Ok(()) };
         let response = challenge.respond(&PasswordParams {
             username: &self.options.username,
@@ -71,7 +70,7 @@ impl Authentication for Digest {
         let usable = offered.find_map(|challenge| DigestClient::try_from(&challenge).ok());
         let usable = usable
             .ok_or_else(|| Error::fatal("it answered 401 with no usable Digest challenge"))?;
-        *self.challenge.lock().unwrap_or_else(PoisonError::into_inner) = Some(usable);
+        *self.challenge.lock() = Some(usable);
         Ok(true)
     }
 }

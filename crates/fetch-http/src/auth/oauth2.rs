@@ -1,8 +1,8 @@
 use std::io::Read;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use mig_core::{Build, Error, Map, Result, Value};
+use parking_lot::Mutex;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Method, Url};
 use schemars::JsonSchema;
@@ -130,7 +130,7 @@ struct Answer {
 
 impl Authentication for OAuth2 {
     fn authorize(&self, call: &mut Call, client: &Client) -> Result<()> {
-        let mut tokens = self.tokens();
+        let mut tokens = self.tokens.lock();
         if tokens.access.is_none() || tokens.renew_at.is_some_and(|at| at <= Instant::now()) {
             let origin = self.endpoint.origin().ascii_serialization();
             let context = format!("getting a token from {origin}{}", self.endpoint.path());
@@ -140,16 +140,12 @@ impl Authentication for OAuth2 {
     }
 
     fn renew(&self, _: &HeaderMap) -> Result<bool> {
-        self.tokens().access = None;
+        self.tokens.lock().access = None;
         Ok(true)
     }
 }
 
 impl OAuth2 {
-    fn tokens(&self) -> MutexGuard<'_, Tokens> {
-        self.tokens.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Uses the refresh token if there is one that still works, and else the configured grant.
     fn renewed(&self, old: &Tokens, client: &Client) -> Result<Tokens> {
         let refresh = |token: &str| {

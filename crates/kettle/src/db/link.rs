@@ -1,13 +1,14 @@
 //! Open connections, and who shares them.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 use mig_core::{Error, ErrorKind, Result};
 use mig_sql::{Access, Dialect, Drivers, Table, TableName};
+use parking_lot::{Mutex, MutexGuard};
 
 use super::Connection;
-use crate::{Context, Host, lock};
+use crate::{Context, Host};
 
 /// The connections of one run.
 ///
@@ -74,15 +75,15 @@ impl Session {
 impl Pool {
     /// Connects ahead, to learn whether that can be done.
     pub fn reach(&self, connection: &Connection, host: &Host) -> Result<()> {
-        if !lock(&self.spare).contains_key(&connection.url) {
+        if !self.spare.lock().contains_key(&connection.url) {
             let session = self.connect(connection, host)?;
-            lock(&self.spare).insert(connection.url.clone(), session);
+            self.spare.lock().insert(connection.url.clone(), session);
         }
         Ok(())
     }
 
     fn connect(&self, connection: &Connection, host: &Host) -> Result<Session> {
-        if let Some(session) = lock(&self.spare).remove(&connection.url) {
+        if let Some(session) = self.spare.lock().remove(&connection.url) {
             return Ok(session);
         }
         // Only a file is spared: a query on a server may call a function that writes.
@@ -113,9 +114,9 @@ impl Pool {
 
     /// Ends a run that is one transaction by committing each connection, and closes them all.
     pub fn close(&self, commit: bool) -> Result<()> {
-        lock(&self.spare).clear();
-        std::mem::take(&mut *lock(&self.shared)).into_values().try_for_each(|session| {
-            let mut session = lock(&session);
+        self.spare.lock().clear();
+        std::mem::take(&mut *self.shared.lock()).into_values().try_for_each(|session| {
+            let mut session = session.lock();
             session.commits_at_end = false;
             if commit { session.commit() } else { session.rollback() }
         })
@@ -144,15 +145,15 @@ impl Context {
         let pool = &self.run.pool;
         let is_shared = pool.is_one_transaction
             || (is_file(connection) && pool.written.contains(&connection.url));
-        let known = lock(&pool.shared).get(&connection.url).cloned();
+        let known = pool.shared.lock().get(&connection.url).cloned();
         let session = match known {
             Some(session) => session,
             None => Arc::new(pool.connect(connection, &self.run.host)?.into()),
         };
         if is_shared {
-            lock(&pool.shared).insert(connection.url.clone(), session.clone());
+            pool.shared.lock().insert(connection.url.clone(), session.clone());
         }
-        let dialect = lock(&session).db.dialect();
+        let dialect = session.lock().db.dialect();
         Ok(Link { connection: connection.clone(), dialect, is_shared, session })
     }
 }
@@ -160,7 +161,7 @@ impl Context {
 impl Link {
     /// Takes the connection.
     pub fn session(&self) -> MutexGuard<'_, Session> {
-        lock(&self.session)
+        self.session.lock()
     }
 
     /// Asks something that may fail, without spoiling an open transaction.

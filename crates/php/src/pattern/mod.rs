@@ -6,9 +6,10 @@ mod template;
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use mig_core::{Error, Result, Text};
+use parking_lot::Mutex;
 use pcre2::bytes::{CaptureLocations, Regex};
 
 use syntax::Syntax;
@@ -109,7 +110,7 @@ impl Pattern {
         if self.syntax.has('u') && str::from_utf8(subject).is_err() {
             return Err(Error::row("a pattern with the `u` flag needs UTF-8 text"));
         }
-        let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
+        let spare = || self.spare.lock();
         let reused = spare().pop();
         let mut locations = reused.unwrap_or_else(|| self.regex.capture_locations());
         let result = self.scan(subject, &mut locations, visit);

@@ -7,11 +7,10 @@ mod select;
 mod str_replace;
 mod subject;
 
-use std::sync::MutexGuard;
-
 use mig_core::{Build, Registry, Result, Value};
 use mig_process::Halt;
 use mig_xpath::XPath;
+use parking_lot::MutexGuard;
 
 use crate::{Document, NodeId};
 

@@ -2,13 +2,14 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 use mig_core::{
     Destination, Ending, Error, Failure, Result, Row, Rows, Schema, Tally, Value, Writer, Written,
 };
 use mig_driver_solr::{Changes, Purpose, Shaper};
 use mig_fetch_file::PartFile;
+use parking_lot::Mutex;
 
 use super::manifest::{Manifest, Measure};
 use crate::input::Position;
@@ -41,17 +42,13 @@ impl Dump {
         Ok((Self(Arc::new(open.into())), position.unwrap_or_default()))
     }
 
-    fn lock(&self) -> MutexGuard<'_, Open> {
-        self.0.lock().expect("a crash while writing ends the run")
-    }
-
     pub fn checkpoint(&self, job: &str, position: &Position) -> Result<()> {
-        self.lock().file.checkpoint(job, position)
+        self.0.lock().file.checkpoint(job, position)
     }
 
     /// Puts the dump in its place, and then its manifest. The old one must not outlive the old dump.
     pub fn publish(self) -> Result<()> {
-        let open = Arc::into_inner(self.0).and_then(|open| open.into_inner().ok());
+        let open = Arc::into_inner(self.0).map(Mutex::into_inner);
         let Open { path, file, measure, .. } = open.expect("every plan has ended");
         if Manifest::path(&path).exists() {
             std::fs::remove_file(Manifest::path(&path))?;
@@ -69,7 +66,7 @@ impl Destination for Dump {
 
 impl Writer for Dump {
     fn write(&mut self, rows: Rows<'_>) -> Result<Written> {
-        let Open { file, measure, shaper, .. } = &mut *self.lock();
+        let Open { file, measure, shaper, .. } = &mut *self.0.lock();
         let (mut written, mut text) = (Written::default(), String::with_capacity(2 * CHUNK_BYTES));
         for (index, row) in rows.iter().enumerate() {
             let Value::Json(document) = &row.values[0] else {

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use foldhash::HashSet;
 use mig_core::{Column, Emitter, Error, ErrorKind, Origin, Reader, Result, Schema, Source, Value};
 use mig_driver_solr::{CHILDREN, ROUTE, document_schema, holds_objects, json};
+use parking_lot::Mutex;
 
 use super::Records;
 use super::manifest::Manifest;
@@ -104,7 +105,7 @@ impl Reader for FileWave {
     }
 
     fn read(self: Box<Self>, out: &mut Emitter<'_>) -> Result<()> {
-        let mut records = self.records.lock().expect("a crash while reading ends the run");
+        let mut records = self.records.lock();
         let meter = records.meter.clone();
         out.start(Origin { name: self.name.clone(), unit: "line" })?;
         out.estimate_with(move || meter.share());

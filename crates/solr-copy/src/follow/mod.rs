@@ -112,7 +112,7 @@ impl Follower<'_, '_> {
         let arrived =
             |index| Ok(self.ledger.load(index)?.values().filter(|it| **it > UNSURE).count() as u64);
         let arrived = (0..self.ledger.ranges.len()).map(arrived).sum::<Result<u64>>()?;
-        if self.lanes.target.committed_count()? >= arrived {
+        if self.lanes.target.committed_count(0)? >= arrived {
             (self.copy.say)(&format!("Resuming with {arrived} documents in the target."));
             return Ok(());
         }

@@ -1,6 +1,6 @@
 //! Brings one range of keys up to date.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
@@ -8,6 +8,7 @@ use mig_core::{Batch, Outputs, Plan, Result, Schema, Step, Transform, Value};
 use mig_driver_solr::{
     Documents, Extract, KeyRange, Query, SLICE_KEYS, Slice, VERSION, document_schema, json,
 };
+use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use super::Follower;
@@ -173,7 +174,7 @@ impl Follower<'_, '_> {
         let report = self.engine.run(plan)?;
         let rejected = self.rejected.settle()?;
         report.error.map_or(Ok(()), Err)?;
-        *entries = std::mem::take(&mut clerk.entries.lock().expect("the plan has ended"));
+        *entries = std::mem::take(&mut clerk.entries.lock());
         for key in rejected {
             entries.entry(key).and_modify(|version| *version = -version.abs());
         }
@@ -206,7 +207,7 @@ impl Transform for Clerk {
     }
 
     fn push(&mut self, _: usize, batch: Batch, out: &mut dyn Outputs) -> Result<()> {
-        let mut entries = self.entries.lock().expect("only this step uses them now");
+        let mut entries = self.entries.lock();
         let mut enter = |value: &Value| {
             let Value::Json(document) = value else { return None };
             let key = json::text(json::member(document, &self.key)?);

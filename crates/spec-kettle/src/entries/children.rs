@@ -2,12 +2,13 @@
 
 use std::fs::OpenOptions;
 use std::io::Write;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use mig_core::Result;
 use mig_kettle::child::{Method, Reference};
 use mig_kettle::options::{At, FieldName, IfGiven, Reading, Setting, Shape, Unsupported, Var};
-use mig_kettle::{Host, Notice, Outcome, ResultFile, ResultRows, Row, files, lock, options};
+use mig_kettle::{Host, Notice, Outcome, ResultFile, ResultRows, Row, files, options};
+use parking_lot::Mutex;
 
 use super::{Entry, Turn};
 use crate::FileKind;
@@ -112,7 +113,7 @@ impl LogFile {
             .truncate(!self.appends)
             .open(&path);
         let file = file.map_err(|error| files::failure("write", &path, error))?;
-        lock(&turn.run.outcome).add_file(ResultFile {
+        turn.run.outcome.lock().add_file(ResultFile {
             path,
             kind: "LOG".into(),
             origin: turn.name.to_string(),
@@ -141,7 +142,7 @@ impl Call {
             // A log that cannot be written must not end the run.
             let _ = notice
                 .log_line(outer.level, &outer.zone)
-                .map(|line| writeln!(lock(&file), "{line}"));
+                .map(|line| writeln!(file.lock(), "{line}"));
             outer.tell(notice);
         };
         Ok(Scope {
@@ -160,7 +161,7 @@ impl Call {
             let mut previous = Outcome {
                 failed: turn.run.previous.failed,
                 errors: turn.run.previous.errors,
-                ..lock(&turn.run.outcome).clone()
+                ..turn.run.outcome.lock().clone()
             };
             previous.files.retain(|_| !self.clears_files);
             previous.rows = match row {
@@ -194,7 +195,7 @@ impl Call {
                 outcome.rows = Some(all.clone());
             }
             let failed = outcome.failed;
-            *lock(&turn.run.outcome) = outcome;
+            *turn.run.outcome.lock() = outcome;
             if failed {
                 return Ok(false);
             }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use mig_core::{Error, Result};
 use mig_java::Regex;
 use mig_kettle::files::{failure, list, make_parent};
+use mig_kettle::options;
 use mig_kettle::options::Var;
-use mig_kettle::{lock, options};
 
 use super::{Entry, Turn};
 
@@ -194,7 +194,7 @@ impl CopyFiles {
             fs::File::open(target)
                 .and_then(|file| file.sync_all())
                 .map_err(|error| failure("write", target, error))?;
-            lock(&turn.run.outcome).files.retain(|file| file.path != source);
+            turn.run.outcome.lock().files.retain(|file| file.path != source);
             remove(source)?;
         }
         Ok(())

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use mig_core::{Error, Result};
 use mig_kettle::options::{Code, Var};
-use mig_kettle::{Level, lock, options};
+use mig_kettle::{Level, options};
 
 use super::children::{Arguments, LogFile};
 use super::{Entry, Turn};
@@ -110,7 +110,7 @@ impl Entry for Shell {
             let mut command = self.command(turn, script.as_deref())?;
             command.args(arguments);
             let status = watch(command, turn, &mut log)?;
-            lock(&turn.run.outcome).exit_status = status;
+            turn.run.outcome.lock().exit_status = status;
             if status != 0 {
                 return Err(Error::fatal(format!("it ended with the status {status}")));
             }

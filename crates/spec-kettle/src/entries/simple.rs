@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use mig_core::{Error, Result};
 use mig_kettle::options::{Unsupported, Var};
-use mig_kettle::{Level, Scope, choices, lock, options};
+use mig_kettle::{Level, Scope, choices, options};
 
 use super::{Entry, Turn};
 
@@ -78,7 +78,7 @@ options! {
 impl Entry for Special {
     fn run(&self, turn: &Turn<'_>) -> Result<bool> {
         if !self.is_start {
-            lock(&turn.run.outcome).errors = turn.run.previous.errors;
+            turn.run.outcome.lock().errors = turn.run.previous.errors;
         }
         Ok(self.is_start || !turn.run.previous.failed)
     }

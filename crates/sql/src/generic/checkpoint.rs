@@ -5,12 +5,11 @@
 //! and each of its own commits checks that the epoch is still there.
 
 use std::collections::HashSet;
-use std::sync::{Mutex, RwLock};
 use std::time::{Duration, SystemTime};
 
 use mig_core::{Error, ErrorKind, Result, Type, Value};
+use parking_lot::{Mutex, RwLock};
 
-use super::pool::lock;
 use crate::{Connection, RunLock, Table, TableColumn, TableName};
 
 pub(super) const TABLE: &str = "mig_checkpoint";
@@ -90,7 +89,7 @@ pub(super) fn guarded<T>(
 
 impl Ledger {
     fn is_surely_absent(&self, db: &mut dyn Connection) -> Result<bool> {
-        let has_none = lock(&self.ours).is_empty();
+        let has_none = self.ours.lock().is_empty();
         Ok(has_none && db.place(&TABLE.into())?.is_none())
     }
 
@@ -101,8 +100,8 @@ impl Ledger {
         db: &mut dyn Connection,
         work: impl FnOnce(&mut dyn Connection, bool) -> Result<T>,
     ) -> Result<T> {
-        let turn = lock(&self.turn);
-        if !lock(&self.ours).is_empty() {
+        let turn = self.turn.lock();
+        if !self.ours.lock().is_empty() {
             drop(turn);
             return work(db, true);
         }
@@ -151,7 +150,7 @@ impl Ledger {
                 Some(entry) => claim.replace(db, entry)?,
                 None => {}
             }
-            lock(&self.ours).insert(table.clone());
+            self.ours.lock().insert(table.clone());
             Ok(true)
         })
     }
@@ -163,7 +162,7 @@ impl Ledger {
             return Ok(());
         }
         self.steady(db, |db, exists| {
-            lock(&self.ours).retain(|table| !tables.contains(table));
+            self.ours.lock().retain(|table| !tables.contains(table));
             if exists { delete_all(db, tables) } else { Ok(()) }
         })
     }
@@ -172,7 +171,7 @@ impl Ledger {
     /// All waiting and looking comes first, so that one statement does it and nothing follows.
     pub(super) fn tidy(&self, db: &mut dyn Connection, tables: &[TableName]) -> Result<()> {
         let _alone = self.removal.write();
-        lock(&self.ours).retain(|table| !tables.contains(table));
+        self.ours.lock().retain(|table| !tables.contains(table));
         if self.is_surely_absent(db)? {
             return Ok(());
         }
@@ -182,7 +181,7 @@ impl Ledger {
                 return Ok(());
             }
             let entries = db.rows(&format!("SELECT target FROM {TABLE}"), &[])?;
-            let is_needed = !lock(&self.ours).is_empty()
+            let is_needed = !self.ours.lock().is_empty()
                 || entries.iter().any(|entry| !going.contains(&entry[0].to_string()));
             // An owner may have made it for users who cannot, and it stays theirs.
             let is_gone = !is_needed && db.drop_table(&TABLE.into()).is_ok();

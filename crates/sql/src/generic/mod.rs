@@ -13,9 +13,10 @@ mod upsert;
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use mig_core::{Error, Reader, Registry, Result, Text, Type, Value, redact};
+use parking_lot::Mutex;
 
 use self::checkpoint::Ledger;
 use self::marks::Marks;
@@ -35,7 +36,13 @@ pub fn endpoint(location: &str, access: Access, registry: &Registry) -> Result<A
     opened.unwrap_or_else(|| {
         let urls: Vec<_> = drivers.0.iter().map(|it| format!("{}//…", it.prefixes()[0])).collect();
         let message = format!("`{}` is not a location that is supported", redact(location));
-        let hint = format!("give a URL such as {}, or a file with a known ending", urls.join(", "));
+        let is_sqlite = [".sqlite", ".sqlite3", ".db"].iter().any(|it| location.ends_with(it));
+        let hint = match is_sqlite && !location.contains("://") {
+            true => format!("a SQLite file is written as sqlite://{}", redact(location)),
+            false => {
+                format!("give a URL such as {}, or a file with a known ending", urls.join(", "))
+            }
+        };
         Err(Error::config(message).with_hint(hint))
     })
 }
@@ -75,12 +82,12 @@ impl Store {
         pick: impl FnOnce(&Surveyed) -> Option<T>,
         ask: impl FnOnce(&mut dyn Connection) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
-        let known = pool::lock(&self.surveyed).get(table).map(|it| it.as_ref().and_then(pick));
+        let known = self.surveyed.lock().get(table).map(|it| it.as_ref().and_then(pick));
         known.map_or_else(|| self.look(ask), Ok)
     }
 
     fn set_frozen(&self, frozen: Option<read::Frozen>) {
-        *pool::lock(&self.frozen) = frozen.map(Arc::new);
+        *self.frozen.lock() = frozen.map(Arc::new);
     }
 }
 
@@ -131,7 +138,7 @@ impl Endpoint for SqlEndpoint {
     fn survey(&self, tables: &[TableName]) -> Result<()> {
         let names = [tables, &[checkpoint::TABLE.into()]].concat();
         let found = if tables.len() > 1 { self.0.look(|db| db.survey(&names))? } else { vec![] };
-        *pool::lock(&self.0.surveyed) = names.into_iter().zip(found).collect();
+        *self.0.surveyed.lock() = names.into_iter().zip(found).collect();
         Ok(())
     }
 
@@ -177,7 +184,7 @@ impl Endpoint for SqlEndpoint {
     }
 
     fn thaw(&self) -> bool {
-        pool::lock(&self.0.frozen).take().is_some_and(|frozen| frozen.was_missed())
+        self.0.frozen.lock().take().is_some_and(|frozen| frozen.was_missed())
     }
 
     fn read(&self, scan: &Scan) -> Result<Box<dyn Reader>> {
@@ -234,11 +241,7 @@ impl Endpoint for SqlEndpoint {
         self.0.look(|db| self.0.ledger.remove(db, tables))
     }
 
-    fn tidy(&self) -> Result<()> {
-        self.forget_last(&[])
-    }
-
-    fn forget_last(&self, tables: &[TableName]) -> Result<()> {
+    fn tidy(&self, tables: &[TableName]) -> Result<()> {
         self.0.look(|db| self.0.ledger.tidy(db, tables))
     }
 

@@ -1,9 +1,9 @@
 //! Connections that outlive one table, since opening one costs more than copying a small table.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use mig_core::Result;
+use parking_lot::Mutex;
 
 use crate::{Access, Connection, Database};
 
@@ -48,7 +48,7 @@ impl Pool {
     /// A connection with whatever settings it was left with.
     pub(super) fn take_for_load(&self) -> Result<Loading> {
         loop {
-            let Some((mut idle, since)) = lock(&self.idle).pop() else {
+            let Some((mut idle, since)) = self.idle.lock().pop() else {
                 return self.database.connect(self.access).map(Loading::new);
             };
             // A server may have closed it during a long load.
@@ -62,7 +62,7 @@ impl Pool {
 
     /// Takes back a connection that has no transaction.
     pub(super) fn give_after_load(&self, connection: Loading) {
-        lock(&self.idle).push((connection, Instant::now()));
+        self.idle.lock().push((connection, Instant::now()));
     }
 
     /// A connection with its first settings.
@@ -87,9 +87,4 @@ impl Pool {
         self.give(db);
         Ok(done)
     }
-}
-
-/// Nothing that is guarded here is left half changed by a panic.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

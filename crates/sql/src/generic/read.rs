@@ -1,12 +1,13 @@
 //! Scans, and the snapshot that they may share.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 
 use mig_core::{Emitter, Origin, Reader, Result, Schema, Type, Value};
+use parking_lot::Mutex;
 
 use super::Store;
-use super::pool::{Pool, lock};
+use super::pool::Pool;
 use crate::{Connection, Dialect, KeyRange, Scan, Snapshot, TableName};
 
 /// An open snapshot.
@@ -42,7 +43,7 @@ impl Frozen {
     }
 
     fn take(&self, pool: &Pool) -> Result<Option<Box<dyn Connection>>> {
-        if let Some(db) = lock(&self.idle).pop() {
+        if let Some(db) = self.idle.lock().pop() {
             return Ok(Some(db));
         }
         let Some((token, _)) = &self.shared else {
@@ -63,7 +64,7 @@ struct SqlReader {
 }
 
 pub(super) fn open(store: &Arc<Store>, scan: &Scan) -> Result<Box<dyn Reader>> {
-    let frozen = lock(&store.frozen).clone();
+    let frozen = store.frozen.lock().clone();
     let (db, frozen) = match frozen.as_ref().map(|it| it.take(&store.pool)).transpose()?.flatten() {
         Some(db) => (db, frozen),
         None => (store.pool.take()?, None),
@@ -95,7 +96,7 @@ impl Reader for SqlReader {
         };
         scanned.map_err(|error| error.context(format_args!("cannot read {name}")))?;
         match frozen {
-            Some(frozen) => lock(&frozen.idle).push(db),
+            Some(frozen) => frozen.idle.lock().push(db),
             None => store.pool.give(db),
         }
         Ok(())

@@ -4,7 +4,7 @@ use mig_core::{Error, Result, Value};
 use mig_kettle::db::{Affected, Binder, Connection, Link, fill_markers, split};
 use mig_kettle::options::{Code, FieldName};
 use mig_kettle::{
-    Context, Fields, Kind, Opened, Operator, Out, Row, Script, Site, Step, files, lock, options,
+    Context, Fields, Kind, Opened, Operator, Out, Row, Script, Site, Step, files, options,
 };
 
 use super::query::marker;
@@ -172,7 +172,7 @@ impl Step for ExecSql {
             let context = site.context.clone();
             return Opened::source(fields, move |out| {
                 out.emit(counts(
-                    lock(&context.run.scripts).get(&*context.name).copied().unwrap_or_default(),
+                    context.run.scripts.lock().get(&*context.name).copied().unwrap_or_default(),
                 ))
             });
         }

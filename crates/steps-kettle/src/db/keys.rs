@@ -3,7 +3,7 @@
 use mig_core::{Error, Result};
 use mig_kettle::db::{Link, Session};
 use mig_kettle::options::Var;
-use mig_kettle::{Context, Counter, choices, lock, options};
+use mig_kettle::{Context, Counter, choices, options};
 use mig_sql::Table;
 
 choices! {
@@ -87,7 +87,7 @@ impl Keys {
             Method::Identity => session.db.reserve_ids(&self.table, count, 0),
             Method::Sequence => next_values(session, &self.options.sequence, count),
             Method::TableMax => {
-                let (mut next, dialect) = (lock(&self.counter), session.db.dialect());
+                let (mut next, dialect) = (self.counter.lock(), session.db.dialect());
                 let sql = format!(
                     "SELECT max({}) FROM {}",
                     dialect.list(self.table.names()),

@@ -3,7 +3,7 @@
 use mig_core::{Batch, Result, Value};
 use mig_kettle::db::{Connection, Link};
 use mig_kettle::options::{IfGiven, Var};
-use mig_kettle::{Field, Kind, Opened, Operator, Out, Row, Site, Step, lock, options};
+use mig_kettle::{Field, Kind, Opened, Operator, Out, Row, Site, Step, options};
 
 use super::Named;
 use crate::db::keys::next_values;
@@ -84,7 +84,7 @@ impl Step for Sequence {
             site.run.counter(if self.counter.is_empty() { &self.name } else { &self.counter });
         let Self { start, step, most, .. } = *self;
         Opened::map(fields, move |row| {
-            let mut next = lock(&counter);
+            let mut next = counter.lock();
             let value = next.unwrap_or(start);
             let is_over = |it: &i64| {
                 (step > 0 && most > start && *it > most) || (step < 0 && most < start && *it < most)

@@ -2,7 +2,7 @@
 
 use mig_core::{Error, Result, Value};
 use mig_kettle::options::{StepName, Var};
-use mig_kettle::{Field, Kind, Level, Meter, Opened, Site, Step, choices, lock, options};
+use mig_kettle::{Field, Kind, Level, Meter, Opened, Site, Step, choices, options};
 
 use crate::fields::{Input, Named};
 
@@ -157,7 +157,7 @@ impl Step for StepsMetrics {
             .collect();
         let (options, context) = (self.clone(), site.context.clone());
         Opened::source(fields, move |out| {
-            let meters = lock(&context.run.meters).clone();
+            let meters = context.run.meters.lock().clone();
             let mapping = context
                 .name
                 .rsplit_once('/')

@@ -6,7 +6,7 @@ use mig_core::{Result, Value};
 use mig_kettle::options::FieldName;
 use mig_kettle::{
     Context, Field, FieldSpec, Kind, Opened, Operator, Out, ResultFile, ResultRows, Row, Site,
-    Step, files, lock, options,
+    Step, files, options,
 };
 
 use crate::fields::Input;
@@ -38,7 +38,7 @@ impl Operator for Keeper {
     }
 
     fn finish(&mut self, _: &mut Out<'_>) -> Result<()> {
-        let mut outcome = lock(&self.0.run.outcome);
+        let mut outcome = self.0.run.outcome.lock();
         let all = Arc::make_mut(outcome.rows.get_or_insert_default());
         if all.rows.is_empty() {
             all.fields = self.1.fields.clone();
@@ -83,7 +83,7 @@ impl Step for FilesToResult {
                 kind: kind.clone(),
                 origin: context.name.to_string(),
             };
-            lock(&context.run.outcome).add_file(file);
+            context.run.outcome.lock().add_file(file);
             Ok(())
         })
     }

@@ -3,13 +3,14 @@
 mod progress;
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use mig_app::{History, PastRun};
 use mig_core::{Error, Result};
-use mig_kettle::{files, lock};
+use mig_kettle::files;
+use parking_lot::Mutex;
 use progress::Watched;
 
 use crate::Workspace;
@@ -27,13 +28,13 @@ pub struct Runs(Mutex<VecDeque<Watched>>);
 
 impl Runs {
     pub fn find(&self, started: i64) -> Result<Watched> {
-        let found = lock(&self.0).iter().find(|run| run.started == started).cloned();
+        let found = self.0.lock().iter().find(|run| run.started == started).cloned();
         found.ok_or_else(|| Error::config("the log of this run is no longer kept"))
     }
 
     /// Newest first.
     pub fn list(&self, folder: &Folder) -> Result<Vec<PastRun>> {
-        let mut all: Vec<_> = lock(&self.0).iter().map(Watched::summary).collect();
+        let mut all: Vec<_> = self.0.lock().iter().map(Watched::summary).collect();
         all.extend(History(folder.path(HISTORY)?).read()?);
         all.sort_by_key(|run| std::cmp::Reverse(run.started));
         all.dedup_by_key(|run| run.started);
@@ -42,7 +43,7 @@ impl Runs {
     }
 
     fn add(&self, action: &str, subject: String) -> Result<Watched> {
-        let mut all = lock(&self.0);
+        let mut all = self.0.lock();
         if all.iter().any(|run| run.is_running() && run.summary().subject == subject) {
             return Err(Error::config(format!("{subject} is running already")));
         }

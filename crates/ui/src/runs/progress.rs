@@ -1,14 +1,15 @@
 //! What the engine's events and Kettle's notices have said of one run.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 
 use mig_app::{Outcome, PastRun};
 use mig_core::{Ending, Error, Result, Tally};
 use mig_engine::{Engine, Event};
-use mig_kettle::{Level, Lines, Meter, Notice, Run, State, lock};
+use mig_kettle::{Level, Lines, Meter, Notice, Run, State};
 use mig_spec_kettle::FileKind;
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
@@ -169,20 +170,20 @@ impl Watched {
         let summary = PastRun { state: "running".into(), ..summary };
         let progress = Arc::new(Mutex::new(Progress { summary, ..Progress::default() }));
         let heard = progress.clone();
-        let engine = Engine::new(move |event| lock(&heard).hear_event(event));
+        let engine = Engine::new(move |event| heard.lock().hear_event(event));
         Self { started, engine, clock: Instant::now(), progress }
     }
 
     pub fn kettle_observer(&self, kind: FileKind) -> Arc<dyn Fn(Notice<'_>) + Send + Sync> {
         let progress = self.progress.clone();
-        Arc::new(move |notice| lock(&progress).hear_notice(notice, kind))
+        Arc::new(move |notice| progress.lock().hear_notice(notice, kind))
     }
 
     pub fn note_outcome(
         &self,
         Outcome { id, removed, imported, errors, follow_ups, .. }: &Outcome,
     ) {
-        let mut progress = lock(&self.progress);
+        let mut progress = self.progress.lock();
         if let Some(report) = removed {
             progress.say("info", format!("{id}: {} rolled back", report.tally.deleted));
         }
@@ -198,16 +199,16 @@ impl Watched {
     }
 
     pub fn is_running(&self) -> bool {
-        lock(&self.progress).summary.state == "running"
+        self.progress.lock().summary.state == "running"
     }
 
     pub fn summary(&self) -> PastRun {
-        lock(&self.progress).summary.clone()
+        self.progress.lock().summary.clone()
     }
 
     /// Returns how many samples there are now.
     pub(super) fn sample(&self) -> usize {
-        let mut progress = lock(&self.progress);
+        let mut progress = self.progress.lock();
         progress.refresh(self.clock);
         let PastRun { seconds, rows, samples, .. } = &mut progress.summary;
         samples.push(((*seconds * 1000.0).round() / 1000.0, *rows));
@@ -215,14 +216,14 @@ impl Watched {
     }
 
     pub(super) fn halve_samples(&self) {
-        let samples = &mut lock(&self.progress).summary.samples;
+        let samples = &mut self.progress.lock().summary.samples;
         *samples = samples.iter().skip(1).step_by(2).copied().collect();
     }
 
     /// The page learns of the end only once the run is remembered.
     pub(super) fn end(&self, result: Result<bool>, remember: impl FnOnce(&PastRun) -> Result<()>) {
         self.sample();
-        let mut progress = lock(&self.progress);
+        let mut progress = self.progress.lock();
         progress.moving.clear();
         let is_clean = result.map_err(|error| progress.complain("error", &error)).unwrap_or(false);
         let state = match is_clean {
@@ -238,7 +239,7 @@ impl Watched {
 
     /// How it stands, with the lines of its log after the first `seen`.
     pub fn watch(&self, seen: usize) -> Json {
-        let mut progress = lock(&self.progress);
+        let mut progress = self.progress.lock();
         progress.refresh(self.clock);
         let Progress { summary, log, forgotten, parts, rejects, plan, .. } = &*progress;
         json!({
@@ -252,6 +253,6 @@ impl Watched {
     }
 
     pub fn rejected(&self, step: &str) -> Json {
-        json!(lock(&self.progress).rejects.get(step))
+        json!(self.progress.lock().rejects.get(step))
     }
 }
