@@ -20,13 +20,11 @@ use serde::{Deserialize, Serialize};
 use crate::prepare::{Position, Prepare};
 use crate::shards::Planned;
 
-/// Commits start this often, and grow rarer up to the longest pause.
+/// The first commit comes soon, so that a refused one costs little work.
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
-const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+const PAUSE: Duration = Duration::from_secs(1);
 /// A commit takes a few round trips, so with a distant target it waits for this many.
 const ROUND_TRIPS_PER_COMMIT: u32 = 100;
-/// What a write to a distant target should hold for each millisecond of a round trip.
-const BYTES_PER_MILLISECOND: usize = 1 << 20;
 /// The first writes are small all the same, since the distance may be misjudged at first.
 const FIRST_APPETITE: usize = 256 << 10;
 
@@ -144,7 +142,7 @@ impl Pass {
         self.has_committed |= self.loader.is_resumable();
         self.loader.commit(&state)?;
         (self.committed, self.opened) = (self.state.clone(), None);
-        self.pause = LONGEST_PAUSE.min(self.pause * 4);
+        self.pause = PAUSE;
         Ok(())
     }
 
@@ -267,8 +265,9 @@ impl Destination for PassWriter {
 impl Writer for PassWriter {
     fn appetite(&self) -> usize {
         let pass = self.pass.lock();
-        let milliseconds = pass.loader.round_trip().unwrap_or_default().as_millis() as usize;
-        (milliseconds * BYTES_PER_MILLISECOND).min(self.appetite).min(pass.rules.largest_write)
+        mig_sql::worth_a_trip(pass.loader.round_trip())
+            .min(self.appetite)
+            .min(pass.rules.largest_write)
     }
 
     fn prepare(&mut self, rows: Rows<'_>) -> Result<usize> {

@@ -48,6 +48,8 @@ pub(crate) struct Fitter {
     /// The target's, if it has one. Asking it saves a call for each value.
     dialect: Option<&'static dyn Dialect>,
     pub columns: Vec<TableColumn>,
+    /// The columns whose values may not fit as they come.
+    checked: Vec<usize>,
     /// The columns in which a zero date becomes null.
     pub zero_dates: Vec<usize>,
 }
@@ -60,7 +62,16 @@ impl Fitter {
         };
         let zero_dates = (0..columns.len()).filter(is_nulled).collect();
         let (target, dialect) = (copier.target.clone(), copier.target.dialect());
-        Self { target, dialect, columns: columns.to_vec(), zero_dates }
+        let is_trusted = |at: usize| {
+            let (from, into) = (&task.scan.table.columns[at], &columns[at]);
+            task.scan.query.is_none()
+                && copier.source.engine() == target.engine()
+                && (from.required || !into.required)
+                && (&from.ty, &from.native) == (&into.ty, &into.native)
+                && dialect.is_some_and(|dialect| dialect.takes_its_own(from))
+        };
+        let checked = (0..columns.len()).filter(|&at| !columns[at].generated && !is_trusted(at));
+        Self { checked: checked.collect(), target, dialect, columns: columns.to_vec(), zero_dates }
     }
 
     pub(crate) fn null_zero_dates(&self, values: &mut [Value]) {
@@ -75,9 +86,9 @@ impl Fitter {
     #[inline]
     pub(crate) fn fit_row(&self, values: &mut [Value]) -> Result<()> {
         self.null_zero_dates(values);
-        for (value, column) in values.iter_mut().zip(&self.columns) {
+        for &at in &self.checked {
+            let (value, column) = (&mut values[at], &self.columns[at]);
             let fitted = match value {
-                _ if column.generated => continue,
                 Value::Null if column.required => {
                     Err(Error::row("null does not fit a column that is NOT NULL"))
                 }

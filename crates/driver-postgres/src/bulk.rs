@@ -138,10 +138,10 @@ pub(crate) fn update(
     client.call_with_lists(&sql, lists, &mut |_| Ok(()))
 }
 
-/// Runs `head FROM table WHERE` its key is one of these, and returns how many rows matched.
+/// Runs `head FROM table WHERE` its key is one of these, then `tail`. Returns how many rows matched.
 pub(crate) fn by_key(
     client: &mut Client,
-    head: &str,
+    [head, tail]: [&str; 2],
     key: &Table,
     values: &[Value],
     each: EachRow<'_>,
@@ -151,6 +151,6 @@ pub(crate) fn by_key(
     }
     let (staged, lists) = staged(key, values);
     let (table, columns) = (DIALECT.table(&key.name), DIALECT.list(key.names()));
-    let sql = format!("{head} FROM {table} WHERE ({columns}) IN (SELECT * FROM {staged})");
+    let sql = format!("{head} FROM {table} WHERE ({columns}) IN (SELECT * FROM {staged}){tail}");
     client.call_with_lists(&sql, lists, each)
 }

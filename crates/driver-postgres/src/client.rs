@@ -29,6 +29,8 @@ pub(crate) struct Client {
     pub db: PgConnection,
     pub runtime: Runtime,
     pub round_trip: RoundTrip,
+    /// Whether the server plans a prepared statement afresh each time that it runs.
+    replans: bool,
 }
 
 pub(crate) fn parse(url: &str) -> Result<PgConnectOptions> {
@@ -47,16 +49,29 @@ impl Client {
         let connecting = async { tokio::time::timeout(CONNECT_TIMEOUT, options.connect()).await };
         let db =
             runtime.block_on(connecting).map_err(|_| Error::fatal("the server does not answer"))?;
-        let mut client =
-            Self { db: db.map_err(convert)?, runtime, round_trip: RoundTrip::default() };
+        let (db, round_trip) = (db.map_err(convert)?, RoundTrip::default());
+        let mut client = Self { db, runtime, round_trip, replans: false };
+        client.apply(settings)?;
+        // Far away, planning costs less than the round trip that an unprepared statement adds.
+        if client.round_trip.if_distant().is_some() {
+            client.replans = client.apply(&[("plan_cache_mode", "force_custom_plan")])? > 0;
+        }
+        // A first answer can be slow for other reasons.
+        if client.replans && client.round_trip.if_distant().is_none() {
+            client.replans = client.run("RESET plan_cache_mode").map(|_| false)?;
+        }
+        Ok(client)
+    }
+
+    /// Returns how many of the settings the server has.
+    fn apply(&mut self, settings: &[(&str, &str)]) -> Result<u64> {
         let pairs: Vec<_> =
             settings.iter().map(|(name, value)| format!("('{name}', '{value}')")).collect();
-        client.run(&format!(
+        self.run(&format!(
             "SELECT set_config(name, value, false) FROM (VALUES {}) wanted (name, value)
              WHERE current_setting(name, true) IS NOT NULL",
             pairs.join(", ")
-        ))?;
-        Ok(client)
+        ))
     }
 
     /// Runs statements without parameters, in one round trip.
@@ -97,7 +112,7 @@ impl Client {
         lists: Vec<Value>,
         each: EachRow<'_>,
     ) -> Result<u64> {
-        let mut query = sqlx::query(AssertSqlSafe(sql)).persistent(false);
+        let mut query = sqlx::query(AssertSqlSafe(sql)).persistent(self.replans);
         for list in lists {
             query = query.bind(Parameter::fitted(&list, crate::wire::TEXT_ARRAY)?);
         }

@@ -129,7 +129,7 @@ impl Connection for PostgresConnection {
     }
 
     fn delete(&mut self, key: &Table, values: &[Value]) -> Result<u64> {
-        bulk::by_key(self.line.client()?, "DELETE", key, values, &mut |_| Ok(()))
+        bulk::by_key(self.line.client()?, ["DELETE", ""], key, values, &mut |_| Ok(()))
     }
 
     fn select(
@@ -140,7 +140,18 @@ impl Connection for PostgresConnection {
         each: EachRow<'_>,
     ) -> Result<()> {
         let head = format!("SELECT {}", self.dialect().select_list(&columns.columns));
-        bulk::by_key(self.line.client()?, &head, key, values, each).map(drop)
+        bulk::by_key(self.line.client()?, [&head, ""], key, values, each).map(drop)
+    }
+
+    fn take(
+        &mut self,
+        columns: &Table,
+        key: &Table,
+        values: &[Value],
+        each: EachRow<'_>,
+    ) -> Result<()> {
+        let tail = format!(" RETURNING {}", self.dialect().select_list(&columns.columns));
+        bulk::by_key(self.line.client()?, ["DELETE", &tail], key, values, each).map(drop)
     }
 
     fn reserve_ids(&mut self, key: &Table, count: usize, above: i64) -> Result<Vec<i64>> {

@@ -70,6 +70,20 @@ impl Dialect for PostgresDialect {
         }
     }
 
+    fn takes_its_own(&self, column: &TableColumn) -> bool {
+        // If the source were altered meanwhile, the server would round these rather than refuse.
+        let may_round = matches!(
+            column.ty,
+            Type::Decimal(Some(_))
+                | Type::Time(..6)
+                | Type::Timestamp(..6)
+                | Type::Instant(..6)
+                | Type::Interval
+                | Type::List(_)
+        );
+        !may_round && column.declaration_in(self.name()).is_some()
+    }
+
     fn read_column(&self, column: &TableColumn) -> String {
         let name = self.quote(&column.name);
         match Wire::of_column(column).scalar {

@@ -265,6 +265,11 @@ impl Connection for SqliteConnection {
         if std::mem::take(&mut self.is_new) {
             // A log would have every page written twice. It stays if someone has opened the file.
             let _ = self.run_script("PRAGMA journal_mode = DELETE");
+            // Larger pages are written and flushed in a sixth less time. Only a rebuild sets them.
+            let is_empty = "SELECT count(*) = 0 FROM sqlite_schema";
+            if (self as &mut dyn Connection).value(is_empty, &[])? == 1.into() {
+                let _ = self.run_script("PRAGMA page_size = 16384; VACUUM");
+            }
         }
         // Without a write-ahead log, a power cut could then damage the file.
         let mode = (self as &mut dyn Connection).value("PRAGMA journal_mode", &[])?;

@@ -311,11 +311,12 @@ impl IdMap {
         Ok(())
     }
 
-    /// Removes rows, and their messages.
-    pub fn delete(&self, db: &mut dyn Connection, rows: &[MapRow]) -> Result<()> {
-        let locators: Vec<_> = rows.iter().map(|row| row.entry.locator.clone()).collect();
-        db.delete(&self.part(&self.columns[..1]), &locators)?;
-        self.clear_messages(db, rows.iter().map(|row| row.hash))
+    /// Removes the rows at these locators, with their messages, and gives them.
+    pub fn take_at(&self, db: &mut dyn Connection, locators: &[Value]) -> Result<Vec<MapRow>> {
+        let (all, key) = (self.part(&self.columns), self.part(&self.columns[..1]));
+        let mut rows = Vec::with_capacity(locators.len());
+        db.take(&all, &key, locators, &mut |values| self.read_row(values).map(|it| rows.push(it)))?;
+        self.clear_messages(db, rows.iter().map(|row| row.hash)).map(|()| rows)
     }
 
     /// Makes the next import process these rows again, or all rows.

@@ -106,16 +106,16 @@ impl State {
 
     fn read(&self, db: &mut dyn Connection, collection: &str) -> Result<Vec<u8>> {
         let Some(table) = &self.table else { return Ok(Vec::new()) };
-        let key = [collection.into(), self.migration.as_str().into()];
-        let mut stored = Vec::new();
-        db.select(table, &table.project(["collection", "name"])?, &key, &mut |row| {
-            stored = match row[2].take() {
-                Value::Bytes(bytes) => bytes,
-                text => text.to_string().into_bytes(),
-            };
-            Ok(())
-        })?;
-        Ok(stored)
+        let dialect = db.dialect();
+        let [first, second] = [1, 2].map(|at| dialect.placeholder(at));
+        let (value, table) = (dialect.select_list(&table.columns[2..]), dialect.table(&table.name));
+        let sql =
+            format!("SELECT {value} FROM {table} WHERE collection = {first} AND name = {second}");
+        Ok(match db.value(&sql, &[collection.into(), self.migration.as_str().into()])? {
+            Value::Null => Vec::new(),
+            Value::Bytes(bytes) => bytes,
+            text => text.to_string().into_bytes(),
+        })
     }
 
     fn read_value(&self, db: &mut dyn Connection, collection: &str) -> Result<Value> {

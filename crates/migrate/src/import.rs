@@ -11,7 +11,7 @@ use mig_sql::Connection;
 
 use crate::batch::{Effects, HighWater, ImportJob, Progress, is_above, running};
 use crate::identify::{Identified, Identify, Key};
-use crate::pace::{FEW_ROWS, rows_in_good_time};
+use crate::pace::{FEW_ROWS, LARGEST_IMPORT, rows_in_good_time};
 use crate::session::RUNNING;
 use crate::target::{Target, open_targets};
 use crate::{Changes, Migration, Migrations, Run, Warn};
@@ -148,6 +148,10 @@ impl Importer {
 }
 
 impl Writer for Importer {
+    fn appetite(&self) -> usize {
+        mig_sql::worth_a_trip(self.run.link().db.round_trip()).min(LARGEST_IMPORT)
+    }
+
     fn prepare(&mut self, rows: Rows<'_>) -> Result<usize> {
         let rows = rows.slice(0..rows.len().min(self.pace));
         if !self.job.migration.pipeline.uses().has_effects {

@@ -13,7 +13,7 @@ use mig_sql::{Access, Connection, Database};
 use parking_lot::Mutex;
 
 use crate::Run;
-use crate::pace::FEW_ROWS;
+use crate::pace::{FEW_ROWS, LARGEST_REMOVAL};
 
 const PAGE_ROWS: u64 = 10_000;
 
@@ -175,8 +175,7 @@ impl Remover {
 
     /// Deletes map rows, and gives the destination ids that must go with them.
     fn unmap(&self, db: &mut dyn Connection, locators: &[Value]) -> Result<Vec<Value>> {
-        let rows = self.map.fetch_at(db, locators)?;
-        self.map.delete(db, &rows)?;
+        let rows = self.map.take_at(db, locators)?;
         let ours = rows.into_iter().map(|row| row.entry).filter(|entry| !entry.preserve);
         let mut ids: Vec<_> =
             ours.map(|entry| entry.destination).filter(|id| !id.is_empty()).collect();
@@ -200,6 +199,10 @@ impl Remover {
 }
 
 impl Writer for Remover {
+    fn appetite(&self) -> usize {
+        mig_sql::worth_a_trip(self.run.link().db.round_trip()).min(LARGEST_REMOVAL)
+    }
+
     fn prepare(&mut self, rows: Rows<'_>) -> Result<usize> {
         let Some(service) = self.run.store.service() else { return Ok(rows.len()) };
         let (rows, mut link) = (rows.slice(0..rows.len().min(FEW_ROWS)), self.run.link());

@@ -105,6 +105,10 @@ impl Site {
         Ok(mig_php::to_int(&self.db.value(&sql, query.parameters())?) as u64)
     }
 
+    pub(crate) fn is_distant(&self) -> bool {
+        self.db.round_trip().is_some()
+    }
+
     pub(crate) fn each(&mut self, query: &Query, mut each: impl FnMut(&mut [Value])) -> Result<()> {
         stream(&mut *self.db, &self.prefix, query, |row| {
             each(row);

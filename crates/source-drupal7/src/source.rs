@@ -20,6 +20,8 @@ const BATCH_BYTES: usize = 4 << 20;
 const FEWEST_ROWS: usize = 8;
 /// MariaDB plans a longer `IN` list as a join, which is slower.
 const MOST_ROWS: usize = 512;
+/// Each batch costs a round trip or two for every field, which outweighs that at a distance.
+const MOST_DISTANT_ROWS: usize = 8192;
 const ROWS_AHEAD: usize = 64;
 
 type Complete = Box<dyn FnMut(&mut Site, &mut Batch<'_>) -> Result<()> + Send>;
@@ -173,6 +175,8 @@ impl Reader for SiteReader {
             })
         };
         let mut emit = |receive: mpsc::Receiver<Vec<Value>>| {
+            let (most, growth) =
+                if site.is_distant() { (MOST_DISTANT_ROWS, 32) } else { (MOST_ROWS, 4) };
             let mut rows = FEWEST_ROWS;
             loop {
                 let mut values: Vec<_> = receive.iter().take(rows).flatten().collect();
@@ -181,7 +185,7 @@ impl Reader for SiteReader {
                 }
                 complete(&mut site, &mut Batch { names: &names, values: &mut values })?;
                 let bytes: usize = values.iter().map(Value::weight).sum();
-                rows = (BATCH_BYTES * rows / bytes).clamp(1, MOST_ROWS.min(rows * 4));
+                rows = (BATCH_BYTES * rows / bytes).clamp(1, most.min(rows * growth));
                 for row in values.chunks_mut(width) {
                     out.row(out.emitted() + 1, row.iter_mut().map(Value::take))?;
                 }

@@ -110,6 +110,18 @@ pub trait Connection: Send {
         keyed::statements(dialect, &head, key, values, |sql, chunk| self.query(sql, chunk, each))
     }
 
+    /// As [`Connection::select`], and deletes those rows.
+    fn take(
+        &mut self,
+        columns: &Table,
+        key: &Table,
+        values: &[Value],
+        each: EachRow<'_>,
+    ) -> Result<()> {
+        self.select(columns, key, values, each)?;
+        self.delete(key, values).map(drop)
+    }
+
     /// Gives `count` rising ids for the one column of `key`, all higher than `above`, that nobody
     /// else will get and that no deleted row had. A transaction is open.
     fn reserve_ids(&mut self, key: &Table, count: usize, above: i64) -> Result<Vec<i64>>;

@@ -73,6 +73,11 @@ pub trait Dialect: Send + Sync {
         format!("LIMIT {rows}")
     }
 
+    /// Whether all that is read from this column of the engine's surely fits one declared alike.
+    fn takes_its_own(&self, _column: &TableColumn) -> bool {
+        false
+    }
+
     /// What to select to get a column's exact value: its quoted name, or a cast of that.
     fn read_column(&self, column: &TableColumn) -> String {
         self.quote(&column.name)

@@ -39,4 +39,4 @@ pub use load::{Closing, Load, Loader, Mode, Portion};
 pub use named::Named;
 #[cfg(feature = "runtime")]
 pub use runtime::runtime;
-pub use runtime::{LOCK_TIMEOUT, RoundTrip, Spares, keep_alive};
+pub use runtime::{LOCK_TIMEOUT, RoundTrip, Spares, keep_alive, worth_a_trip};

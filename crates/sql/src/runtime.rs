@@ -95,3 +95,9 @@ impl RoundTrip {
         self.0.filter(|time| *time >= Self::NEGLIGIBLE)
     }
 }
+
+/// How many bytes of rows a write should hold, for a round trip this long not to matter.
+pub fn worth_a_trip(round_trip: Option<Duration>) -> usize {
+    const BYTES_PER_MILLISECOND: usize = 1 << 20;
+    round_trip.unwrap_or_default().as_millis() as usize * BYTES_PER_MILLISECOND
+}
