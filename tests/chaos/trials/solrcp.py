@@ -59,8 +59,7 @@ class Follow(Trial):
 
     @classmethod
     def modes(cls, target: str, fault: str) -> list[str]:
-        # Solr cannot turn away a late request of a dead run, which would overwrite a newer version.
-        return [] if fault in ("changed-source", "late-commit", "restart") else ["follow"]
+        return [] if fault in ("changed-source", "restart") else ["follow"]
 
     def prepare(self) -> None:
         self.commands = [["solrcp", self.source_url, self.target_url, "--follow"]]

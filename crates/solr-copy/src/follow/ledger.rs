@@ -7,6 +7,7 @@ use std::io::BufReader;
 use std::path::PathBuf;
 
 use foldhash::HashMap;
+use itertools::Itertools;
 use mig_core::{Error, Result};
 use mig_driver_solr::{KeyRange, Kind};
 use serde::{Deserialize, Serialize};
@@ -89,13 +90,23 @@ impl<'a> Ledger<'a> {
         })
     }
 
+    /// Has these keys sent again, or deleted again if they have left the source.
+    pub fn doubt_keys(&mut self, keys: &[String], kind: Kind) -> Result<()> {
+        let cuts: Vec<_> = self.ranges.iter().filter_map(|it| it.keys.to.clone()).collect();
+        for (index, keys) in keys.iter().into_group_map_by(|key| piece_of(key, &cuts, kind)) {
+            let mut entries = self.load(index)?;
+            entries.extend(keys.into_iter().map(|key| (key.clone(), UNSURE)));
+            self.ranges[index].seen = None;
+            self.save(index, &entries)?;
+        }
+        Ok(())
+    }
+
     /// Cuts a range at each of `cuts`, which rise. The old file serves until the new ones are published.
     pub fn split(&mut self, index: usize, cuts: Vec<String>, kind: Kind) -> Result<PathBuf> {
         let mut pieces = vec![Entries::default(); cuts.len() + 1];
         for (key, version) in self.load(index)? {
-            let piece =
-                cuts.partition_point(|cut| kind.order(cut, &key) != Some(Ordering::Greater));
-            pieces[piece].insert(key, version);
+            pieces[piece_of(&key, &cuts, kind)].insert(key, version);
         }
         let (old, unused) =
             (self.ranges[index].clone(), self.ranges.iter().map(|it| it.file + 1).max());
@@ -113,4 +124,9 @@ impl<'a> Ledger<'a> {
         pieces.iter().zip(index..).try_for_each(|(entries, index)| self.save(index, entries))?;
         Ok(self.path(&old))
     }
+}
+
+/// How many of `cuts`, which rise, are at or below `key`.
+fn piece_of(key: &str, cuts: &[String], kind: Kind) -> usize {
+    cuts.partition_point(|cut| kind.order(cut, key) != Some(Ordering::Greater))
 }

@@ -3,12 +3,14 @@
 //! A round compares the source's keys and versions with a ledger of what was sent. That depends on
 //! no clock and on no order of commits.
 
+mod echo;
 mod ledger;
 mod sync;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use echo::Echo;
 pub(crate) use ledger::Range;
 use ledger::{Ledger, UNSURE};
 use mig_core::{Error, Result};
@@ -37,6 +39,7 @@ struct Follower<'a, 'b> {
     key_kind: Kind,
     lanes: Lanes,
     ledger: Ledger<'a>,
+    echo: Echo,
     rejected: Rejected,
     is_first: bool,
     outcome: Outcome,
@@ -76,6 +79,7 @@ impl Copy<'_> {
         let (is_resumed, rejected) = (ranges.is_some(), Rejected::open(self, 0)?);
         let (key, key_kind) = input.extracts()[0].ordered_key().expect("it was checked");
         let via = fetched.map_or(Via::Documents, |_| Via::Segments);
+        let ledger = Ledger::open(checkpoint, ranges)?;
         let mut follower = Follower {
             copy: self,
             engine: rejected.listen(&self.engine.detached()),
@@ -83,7 +87,8 @@ impl Copy<'_> {
             key: key.into(),
             key_kind,
             lanes: self.lanes(&input, target),
-            ledger: Ledger::open(checkpoint, ranges)?,
+            echo: Echo::of(&ledger)?,
+            ledger,
             rejected,
             is_first: true,
             outcome: Outcome {
@@ -171,6 +176,9 @@ impl Follower<'_, '_> {
         let (mut audited, mut next_audit) = (0, Instant::now() + AUDIT_EVERY);
         while !self.copy.engine.is_cancelled() {
             let started = Instant::now();
+            if self.echo.is_due() {
+                self.echo.repeat(&mut self.ledger, self.key_kind)?;
+            }
             let is_unsettled = self.ledger.ranges.iter().any(|range| range.seen.is_none());
             if self.refresh()? || is_unsettled {
                 let is_due = started >= next_audit;
@@ -264,6 +272,7 @@ impl Follower<'_, '_> {
             }
         }
         self.refresh()?;
+        self.echo.repeat(&mut self.ledger, self.key_kind)?;
         self.round(|_| true)?;
         self.lanes.target.commit(true)?;
         Ok(self.outcome)
