@@ -3,9 +3,12 @@
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 
+use flate2::write::GzEncoder;
 use mig_core::{Batch, Column, Emitter, ErrorKind, Reader, Result, Schema, Type, Value};
 use mig_format_parquet::{ParquetReader, ParquetWriter};
+use parquet::basic::Compression;
 use parquet::data_type::Int32Type;
+use parquet::file::properties::{WriterProperties, WriterVersion};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 use proptest::prelude::*;
@@ -177,6 +180,53 @@ fn a_stated_size_past_a_limit_is_refused() {
     file.write_all(&[(299_u32 << 20).to_le_bytes(), *b"PAR1"].concat()).unwrap();
     let error = read(file).unwrap_err();
     assert!(error.message().contains("its footer is larger than the limit of 256 MiB"), "{error}");
+}
+
+/// One optional column of gzipped pages, with a null for each `None`.
+fn gzipped(version: WriterVersion, numbers: &[Option<i32>]) -> File {
+    let schema = parse_message_type("message m { optional int32 n; }").unwrap();
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::GZIP(Default::default()))
+        .set_writer_version(version)
+        .set_dictionary_enabled(version == WriterVersion::PARQUET_2_0)
+        .set_data_page_size_limit(8 << 20)
+        .set_data_page_row_count_limit(usize::MAX);
+    let file = tempfile::tempfile().unwrap();
+    let mut writer =
+        SerializedFileWriter::new(file, schema.into(), properties.build().into()).unwrap();
+    let mut group = writer.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    let levels = Vec::from_iter(numbers.iter().map(|it| i16::from(it.is_some())));
+    let present = Vec::from_iter(numbers.iter().flatten().copied());
+    column.typed::<Int32Type>().write_batch(&present, Some(&levels), None).unwrap();
+    column.close().and_then(|()| group.close()).unwrap();
+    writer.into_inner().unwrap()
+}
+
+#[test]
+fn gzipped_pages_of_both_versions_are_read() {
+    let mixed = Vec::from_iter((0..5000).map(|n| (n % 3 > 0).then_some(n % 7)));
+    for version in [WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0] {
+        for numbers in [&mixed[..], &[None; 9]] {
+            let expected = numbers.iter().map(|it| Value::from(it.map(i64::from)));
+            assert_eq!(read(gzipped(version, numbers)).unwrap().1, Vec::from_iter(expected));
+        }
+    }
+}
+
+#[test]
+fn a_gzipped_page_that_understates_its_size_is_refused() {
+    let noise = std::iter::successors(Some(1_i32), |it| Some(it.wrapping_mul(69_069) ^ it >> 9));
+    let numbers = Vec::from_iter(noise.map(Some).take(500_000));
+    let (mut file, mut bytes) = (gzipped(WriterVersion::PARQUET_1_0, &numbers), Vec::new());
+    file.rewind().and_then(|()| file.read_to_end(&mut bytes)).unwrap();
+    let mut packer = GzEncoder::new(Vec::new(), flate2::Compression::best());
+    packer.write_all(&vec![0; 1 << 20]).unwrap();
+    let start = bytes.windows(3).position(|it| it == [0x1F, 0x8B, 8]).unwrap();
+    file.seek(SeekFrom::Start(start as u64)).unwrap();
+    file.write_all(&packer.finish().unwrap().repeat(1100)).unwrap();
+    let error = read(file).unwrap_err();
+    assert!(error.message().contains("a page is larger than the limit of 1024 MiB"), "{error}");
 }
 
 fn one_number() -> File {

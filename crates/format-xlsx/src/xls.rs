@@ -12,6 +12,13 @@ const LONGEST_RECORD: usize = 8224;
 const STYLES: u16 = 15;
 const FIRST_CUSTOM_FORMAT: u16 = 164;
 
+/// Kinds of record.
+pub(crate) const END: u16 = 0x0A;
+pub(crate) const CONTINUATION: u16 = 0x3C;
+pub(crate) const SHEET: u16 = 0x85;
+pub(crate) const TEXTS: u16 = 0xFC;
+pub(crate) const TEXT_CELL: u16 = 0xFD;
+
 /// A sheet in the making. It is held in memory, which the format's 65,536 rows bound.
 #[derive(Default)]
 pub struct XlsWriter {
@@ -72,7 +79,7 @@ impl XlsWriter {
         if text.len() > LONGEST_TEXT {
             return Err(Error::row(format!("a cell holds at most {LONGEST_TEXT} characters")));
         }
-        self.cell(0xFD, at, 0, &(self.texts.len() as u32).to_le_bytes())?;
+        self.cell(TEXT_CELL, at, 0, &(self.texts.len() as u32).to_le_bytes())?;
         self.texts.push(text);
         Ok(())
     }
@@ -107,9 +114,9 @@ impl XlsWriter {
     /// A text that does not fit goes on in the next record, which says its width again.
     fn write_texts(&self, out: &mut Vec<u8>) {
         let count = (self.texts.len() as u32).to_le_bytes();
-        let (mut kind, mut body) = (0xFC, [count, count].concat());
+        let (mut kind, mut body) = (TEXTS, [count, count].concat());
         let mut flush = |body: &mut Vec<u8>| {
-            record(out, std::mem::replace(&mut kind, 0x3C), &[&std::mem::take(body)])
+            record(out, std::mem::replace(&mut kind, CONTINUATION), &[&std::mem::take(body)])
         };
         for text in &self.texts {
             if body.len() + 7 > LONGEST_RECORD {
@@ -136,9 +143,9 @@ impl XlsWriter {
         record(&mut book, 0x3D, &[&words(&[0, 0, 0x4000, 0x2000, 0x38, 0, 0, 1, 600])]);
         self.write_styles(&mut book);
         let pointer = book.len() + 4;
-        record(&mut book, 0x85, &[&[0; 6], &[name.len() as u8, 1], &words(&name)]);
+        record(&mut book, SHEET, &[&[0; 6], &[name.len() as u8, 1], &words(&name)]);
         self.write_texts(&mut book);
-        record(&mut book, 0xA, &[]);
+        record(&mut book, END, &[]);
         let start = (book.len() as u32).to_le_bytes();
         book[pointer..][..4].copy_from_slice(&start);
         begin(&mut book, 0x10);
@@ -149,7 +156,7 @@ impl XlsWriter {
         );
         book.extend(self.cells);
         record(&mut book, 0x23E, &[&words(&[0x6B6, 0, 0, 64, 0, 0, 0, 0, 0])]);
-        record(&mut book, 0xA, &[]);
+        record(&mut book, END, &[]);
         // A shorter stream would go into the container's small sectors, which old readers lack.
         book.resize(book.len().max(4096), 0);
         let mut container = cfb::CompoundFile::create_with_version(cfb::Version::V3, file)?;

@@ -1,6 +1,6 @@
 //! Workbooks that would not fit in memory are refused, and the formats beside xlsx are read.
 
-use std::io::{Cursor, Write};
+use std::io::{Cursor, Read, Write};
 use std::ops::ControlFlow;
 
 use flate2::write::DeflateEncoder;
@@ -100,6 +100,27 @@ fn an_xls_file_whose_sheets_span_too_many_cells_is_refused() {
     bytes[record + 7] = 3;
     let error = read(bytes).unwrap_err();
     assert!(error.message().contains("limit of 50000000 cells"), "{error}");
+}
+
+#[test]
+fn an_xls_file_that_shows_one_long_text_in_very_many_cells_is_refused() {
+    let (mut sheet, mut file) = (mig_format_xlsx::XlsWriter::default(), Cursor::new(Vec::new()));
+    // Each long text spans several records, and the one that is shown follows another.
+    (0..2).for_each(|column| sheet.text((0, column), &"é".repeat(30_000)).unwrap());
+    (1..40_000).for_each(|row| sheet.text((row, 0), "").unwrap());
+    sheet.finish("a", &mut file).unwrap();
+    assert!(read(file.get_ref().clone()).is_ok());
+
+    let (mut container, mut book) = (cfb::CompoundFile::open(&mut file).unwrap(), Vec::new());
+    container.open_stream("Workbook").unwrap().read_to_end(&mut book).unwrap();
+    let first = book.windows(8).position(|it| it == b"\xfd\0\x0a\0\0\0\0\0").unwrap();
+    for cell in book[first..].chunks_mut(14).take(40_001) {
+        cell[10..].copy_from_slice(&1_u32.to_le_bytes());
+    }
+    container.open_stream("Workbook").unwrap().write_all(&book).unwrap();
+    drop(container);
+    let error = read(file.into_inner()).unwrap_err();
+    assert!(error.message().contains("text of its cells is larger than"), "{error}");
 }
 
 #[test]

@@ -2,13 +2,14 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::{ChunkReader, Length};
 
 const LARGEST_FOOTER: u64 = 256 << 20;
-const LARGEST_PAGE: u64 = 1 << 30;
+pub(super) const LARGEST_PAGE: u64 = 1 << 30;
 /// The footer's length and the signature.
 const TAIL: u64 = 8;
 
@@ -17,7 +18,8 @@ const NEXT_NUMBER: u8 = 0x15;
 const STRUCT: u8 = 0x0C;
 const DICTIONARY_PAGE: u64 = 2;
 
-pub(super) struct Bounded(pub File);
+#[derive(Clone)]
+pub(super) struct Bounded(pub Arc<File>);
 
 impl Length for Bounded {
     fn len(&self) -> u64 {
@@ -43,7 +45,7 @@ impl ChunkReader for Bounded {
     }
 }
 
-fn too_large(what: &str, limit: u64) -> String {
+pub(super) fn too_large(what: &str, limit: u64) -> String {
     format!("{what} is larger than the limit of {} MiB", limit >> 20)
 }
 

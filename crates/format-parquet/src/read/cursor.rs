@@ -3,7 +3,6 @@
 use mig_core::{Result, Value};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::DataType;
-use parquet::file::reader::RowGroupReader;
 
 use super::guard::{damaged, guarded};
 use super::meaning::{Decoded, Meaning, int96};
@@ -20,8 +19,8 @@ pub(super) struct Cursor {
 }
 
 impl Cursor {
-    pub fn new(group: &dyn RowGroupReader, column: usize, it: Meaning) -> Result<Self> {
-        let values = match guarded(|| group.get_column_reader(column))? {
+    pub fn new(column: ColumnReader, it: Meaning) -> Self {
+        let values = match column {
             ColumnReader::BoolColumnReader(from) => stored(from, |flag| Ok((*flag).into())),
             ColumnReader::Int32ColumnReader(from) => {
                 stored(from, move |count| it.integer((*count).into(), 32))
@@ -43,7 +42,7 @@ impl Cursor {
                 stored(from, move |raw| it.bytes(raw.data()))
             }
         };
-        Ok(Self { definitions: Vec::new(), repetitions: Vec::new(), entries: 0, entry: 0, values })
+        Self { definitions: Vec::new(), repetitions: Vec::new(), entries: 0, entry: 0, values }
     }
 
     /// Decodes the next `rows`, once the last ones are used up.

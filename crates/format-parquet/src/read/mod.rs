@@ -3,6 +3,7 @@
 mod bounded;
 mod cursor;
 mod guard;
+mod gzip;
 mod meaning;
 mod shape;
 
@@ -14,12 +15,14 @@ use std::sync::Arc;
 
 use mig_core::{Column, Emitter, Error, Origin, Reader, Result, Schema, Type, Value};
 use parquet::basic::Compression;
+use parquet::column::reader::{ColumnReader, get_column_reader};
 use parquet::file::metadata::{FileMetaData, RowGroupMetaData};
-use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::file::reader::{FileReader, RowGroupReader, SerializedFileReader};
 
 use self::bounded::Bounded;
 use self::cursor::Cursor;
 use self::guard::guarded;
+use self::gzip::GzippedPages;
 use self::meaning::Meaning;
 use self::shape::{Assembler, Shape};
 use crate::TEXT_TYPES;
@@ -31,6 +34,7 @@ const STRIDE_ROWS: i64 = 1024;
 /// An open Parquet file. A value that no [`Value`] can hold, such as the year 20000, fails its row.
 pub struct ParquetReader {
     name: String,
+    bytes: Bounded,
     file: SerializedFileReader<Bounded>,
     schema: Arc<Schema>,
     /// One for each column of the schema.
@@ -42,14 +46,15 @@ pub struct ParquetReader {
 impl ParquetReader {
     /// Reads the footer. `name` is what messages call the file.
     pub fn open(name: &str, file: File) -> Result<Self> {
-        let file = guarded(|| SerializedFileReader::new(Bounded(file))).map_err(|error| {
+        let bytes = Bounded(file.into());
+        let file = guarded(|| SerializedFileReader::new(bytes.clone())).map_err(|error| {
             Error::fatal(format!("{name} is not a readable Parquet file: {error}"))
                 .with_hint("it may be cut short, or be of another format")
         })?;
-        Self::describe(name, file).map_err(|error| error.context(name))
+        Self::describe(name, bytes, file).map_err(|error| error.context(name))
     }
 
-    fn describe(name: &str, file: SerializedFileReader<Bounded>) -> Result<Self> {
+    fn describe(name: &str, bytes: Bounded, file: SerializedFileReader<Bounded>) -> Result<Self> {
         file.metadata().row_groups().iter().try_for_each(check_codecs)?;
         let footer = file.metadata().file_metadata();
         let text_types = text_types(footer);
@@ -66,6 +71,7 @@ impl ParquetReader {
         let schema = Schema::new(columns.collect()).into();
         Ok(Self {
             name: name.into(),
+            bytes,
             file,
             schema,
             shapes,
@@ -101,8 +107,8 @@ impl ParquetReader {
         let cursors = self
             .stored
             .iter()
-            .map(|(at, meaning)| Cursor::new(&*group, *at, meaning.clone()).map_err(damaged));
-        let mut assembler = Assembler::new(cursors.collect::<Result<_>>()?);
+            .map(|(at, meaning)| Ok(Cursor::new(self.column(&*group, *at)?, meaning.clone())));
+        let mut assembler = Assembler::new(cursors.collect::<Result<_>>().map_err(damaged)?);
         let mut left = group.metadata().num_rows();
         let row_bytes = group.metadata().total_byte_size().max(0) / left.max(1);
         let stride = (STRIDE_BYTES / row_bytes.max(1)).clamp(1, STRIDE_ROWS);
@@ -121,6 +127,17 @@ impl ParquetReader {
             left -= rows;
         }
         Ok(())
+    }
+
+    fn column(&self, group: &dyn RowGroupReader, at: usize) -> Result<ColumnReader> {
+        guarded(|| {
+            let (column, rows) = (group.metadata().column(at), group.metadata().num_rows());
+            let Compression::GZIP(_) = column.compression() else {
+                return group.get_column_reader(at);
+            };
+            let pages = GzippedPages::new(self.bytes.clone(), column, rows)?;
+            Ok(get_column_reader(column.column_descr_ptr(), Box::new(pages)))
+        })
     }
 
     /// Fills `row`, and returns why it is bad if it is.

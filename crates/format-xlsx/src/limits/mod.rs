@@ -2,6 +2,7 @@
 
 mod archive;
 mod ods;
+mod xls;
 
 use std::fmt::Display;
 use std::fs::File;
@@ -21,10 +22,8 @@ pub(crate) fn check(mut file: &File) -> Result<()> {
     file.rewind()?;
     if file.read_exact(&mut signature).is_err() || signature != XLS_SIGNATURE {
         archive::check(file)
-    } else if file.metadata()?.len() > LARGEST_TEXTS {
-        Err(too_large("an xls file", LARGEST_TEXTS))
     } else {
-        Ok(())
+        xls::check(file)
     }
 }
 
