@@ -21,10 +21,11 @@ const INSERT_PARAMETERS: usize = 512;
 /// From this many columns on, a statement of several rows copies more than it saves.
 const WIDE_ROW: usize = 12;
 
-/// The cache also bounds the memory of a sort. Without `legacy_alter_table`, a rename would drag
-/// along the views and foreign keys that name the table.
-const SETTINGS: &str = "PRAGMA cache_size = -10000; PRAGMA threads = 1; PRAGMA foreign_keys = ON;
-                        PRAGMA legacy_alter_table = ON";
+/// It also bounds the memory of a sort. SQLite turns it into a number of pages of the present size.
+const CACHE: &str = "PRAGMA cache_size = -10000";
+/// Without `legacy_alter_table`, a rename would drag along the views and foreign keys that name the table.
+const SETTINGS: &str =
+    "PRAGMA threads = 1; PRAGMA foreign_keys = ON; PRAGMA legacy_alter_table = ON";
 
 pub(crate) struct SqliteConnection {
     /// Before the connection, which is then the last to close and removes the log.
@@ -47,7 +48,7 @@ impl SqliteConnection {
             db.set_prepared_statement_cache_capacity(128);
             // Drupal declares its text columns with this collation.
             db.create_collation("NOCASE_UTF8", compare_without_case)?;
-            db.execute_batch(SETTINGS)?;
+            db.execute_batch(&format!("{CACHE}; {SETTINGS}"))?;
             match access {
                 Access::Read => db.execute_batch("PRAGMA query_only = ON")?,
                 // So that `status` can read during an import. An existing file keeps its mode.
@@ -268,7 +269,7 @@ impl Connection for SqliteConnection {
             // Larger pages are written and flushed in a sixth less time. Only a rebuild sets them.
             let is_empty = "SELECT count(*) = 0 FROM sqlite_schema";
             if (self as &mut dyn Connection).value(is_empty, &[])? == 1.into() {
-                let _ = self.run_script("PRAGMA page_size = 16384; VACUUM");
+                let _ = self.run_script(&format!("PRAGMA page_size = 16384; VACUUM; {CACHE}"));
             }
         }
         // Without a write-ahead log, a power cut could then damage the file.
