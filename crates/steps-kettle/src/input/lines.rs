@@ -82,71 +82,81 @@ impl Splitter {
     }
 
     /// The first character, and those after it that cannot start anything.
-    fn plain<'a>(&self, text: &'a str) -> (&'a str, &'a str) {
+    fn plain<'a>(&self, text: &'a str, is_enclosed: bool) -> (&'a str, &'a str) {
         let [delimiter, enclosure, escape] = self.starts;
-        let next = memchr::memchr3(delimiter, enclosure, escape, &text.as_bytes()[1..]);
+        let end = if is_enclosed { enclosure } else { delimiter };
+        let next = memchr::memchr2(end, escape, &text.as_bytes()[1..]);
         text.split_at(next.map_or(text.len(), |at| at + 1))
     }
 
     /// Whether an enclosure is open at the end of a line, given whether one is at its start.
     fn ends_open(&self, line: &str, starts_open: bool) -> bool {
-        if self.enclosure.is_empty() || !line.contains(&*self.enclosure) {
+        if memchr::memchr(self.starts[1], line.as_bytes()).is_none() {
             return starts_open;
         }
-        let rest =
-            if starts_open { self.unescape(line, true).map(|it| it.1) } else { Some(Some(line)) };
-        rest.is_none_or(|rest| rest.is_some_and(|rest| self.split(rest).is_none()))
+        let mut next =
+            if starts_open { self.unescape(line, true, |_| ()) } else { Some(Some(line)) };
+        while let Some(Some(rest)) = next {
+            next = self.cell(rest, |_| ());
+        }
+        next.is_none()
     }
 
     /// Nothing if an enclosure is left open.
-    pub fn split<'a>(&self, mut line: &'a str) -> Option<Vec<Cow<'a, str>>> {
-        let mut cells = Vec::new();
-        loop {
-            let (cell, rest) = match after(line, &self.enclosure) {
-                Some(inside) => self.unescape(inside, true)?,
-                None if !self.escape.is_empty() => self.unescape(line, false)?,
-                None => self
-                    .cut(line)
-                    .map_or((line.into(), None), |(cell, rest)| (cell.into(), Some(rest))),
-            };
+    pub fn split<'a>(&self, line: &'a str) -> Option<Vec<Cow<'a, str>>> {
+        let (mut cells, mut next) = (Vec::with_capacity(USUAL_CELLS), Some(line));
+        while let Some(rest) = next {
+            let mut cell = Cow::default();
+            next = self.cell(rest, |piece| cell += piece)?;
             cells.push(cell);
-            let Some(rest) = rest else { return Some(cells) };
-            line = rest;
+        }
+        Some(cells)
+    }
+
+    /// Hands over the first cell piece by piece, and gives what follows its delimiter, if it has one.
+    fn cell<'a>(&self, line: &'a str, mut take: impl FnMut(&'a str)) -> Option<Option<&'a str>> {
+        match after(line, &self.enclosure) {
+            Some(inside) => self.unescape(inside, true, take),
+            None if !self.escape.is_empty() => self.unescape(line, false, take),
+            None => {
+                let (cell, rest) = self.cut(line).unzip();
+                take(cell.unwrap_or(line));
+                Some(rest)
+            }
         }
     }
 
-    /// A cell, and what follows its delimiter. Text after a closing enclosure belongs to the cell.
+    /// The same after any opening enclosure. Text after a closing one belongs to the cell.
     fn unescape<'a>(
         &self,
         mut text: &'a str,
         mut is_enclosed: bool,
-    ) -> Option<(Cow<'a, str>, Option<&'a str>)> {
-        let mut cell = String::new();
+        mut take: impl FnMut(&'a str),
+    ) -> Option<Option<&'a str>> {
+        let with = |text: &'a str, it: &str| Some((text.get(..it.len())?, after(text, it)?));
         while !text.is_empty() {
             let escaped = after(text, &self.escape).and_then(|rest| {
                 [&self.delimiter, &self.enclosure, &self.escape]
                     .into_iter()
-                    .find_map(|it| Some((it.as_str(), after(rest, it)?)))
+                    .find_map(|it| with(rest, it))
             });
             let (taken, rest) =
                 match (escaped, after(text, &self.enclosure).filter(|_| is_enclosed)) {
                     (Some(escaped), _) => escaped,
-                    (_, Some(rest)) if let Some(rest) = after(rest, &self.enclosure) => {
-                        (&*self.enclosure, rest)
-                    }
+                    (_, Some(rest)) if let Some(doubled) = with(rest, &self.enclosure) => doubled,
                     (_, Some(rest)) => {
                         is_enclosed = false;
                         ("", rest)
                     }
                     _ if !is_enclosed && let Some(rest) = after(text, &self.delimiter) => {
-                        return Some((cell.into(), Some(rest)));
+                        return Some(Some(rest));
                     }
-                    _ => self.plain(text),
+                    _ => self.plain(text, is_enclosed),
                 };
-            cell.push_str(taken);
+            take(taken);
             text = rest;
         }
-        (!is_enclosed).then_some((cell.into(), None))
+        (!is_enclosed).then_some(None)
     }
 
     /// The next record that is not an empty line, with the number of its first line. It goes on
@@ -178,8 +188,16 @@ impl Splitter {
 /// Of a record of several lines. It bounds the search for the end of a stray quote.
 const LONGEST_RECORD: usize = 1 << 20;
 
+const USUAL_CELLS: usize = 16;
+
+#[inline]
 fn after<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
-    text.strip_prefix(prefix).filter(|_| !prefix.is_empty())
+    match prefix.as_bytes() {
+        [] => None,
+        // This spares a call of `memcmp`.
+        [only] => text.get(1..).filter(|_| text.as_bytes()[0] == *only),
+        _ => text.strip_prefix(prefix),
+    }
 }
 
 #[cfg(test)]

@@ -233,7 +233,7 @@ impl Parser {
         if self.options.skips_empty && texts.iter().all(|text| text.trim().is_empty()) {
             self.losses.note("", BLANK_LINE);
         }
-        let (mut values, mut errors) = (Row::new(), Vec::new());
+        let (mut values, mut errors) = (Row::with_capacity(columns.len()), Vec::new());
         for (at, (column, cell)) in columns.iter().zip(&mut self.cells).enumerate() {
             let text =
                 texts.get(at).filter(|text| !text.is_empty()).map_or(&*column.default, |text| text);
@@ -262,6 +262,9 @@ impl Parser {
             row.append(&mut values);
             if let Some((_, error)) = errors.first().filter(|_| !tolerance.ignores) {
                 return Err(error.clone());
+            }
+            if !self.reports.contains(&true) {
+                return Ok(());
             }
             let (names, causes): (Vec<_>, Vec<_>) =
                 errors.iter().map(|(name, error)| (name.as_str(), error.message())).unzip();
