@@ -5,8 +5,8 @@ use std::mem::discriminant;
 
 use mig_core::{Result, Value};
 use mig_sql::{Connection, Table};
-use mysql_async::Value as Wire;
 use mysql_async::prelude::Queryable;
+use mysql_async::{Params, Value as Wire};
 
 use crate::connection::MySqlConnection;
 use crate::error::convert;
@@ -48,7 +48,11 @@ pub(crate) fn insert<'a>(
         // The next array is made ready while the server works on this one.
         let (sent, ()) = db.link.call(async |conn| {
             let prepare = async { next = Some(array(values, width, packet)) };
-            futures_util::future::join(conn.exec_batch(sql.as_str(), rows), prepare).await
+            futures_util::future::join(
+                conn.exec_batch(sql.as_str(), rows.into_iter().map(Params::Positional)),
+                prepare,
+            )
+            .await
         });
         sent.map_err(convert)?;
         if count > 1 {

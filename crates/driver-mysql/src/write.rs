@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use mig_core::{Error, Result, Type, Value};
 use mig_sql::{Connection, Table, TableName};
 use mysql_async::prelude::Queryable;
-use mysql_async::{Statement, Value as Wire};
+use mysql_async::{Params, Statement, Value as Wire};
 
 use crate::connection::MySqlConnection;
 use crate::dialect::ENGINE;
@@ -54,7 +54,11 @@ pub(crate) fn insert(db: &mut MySqlConnection, into: &Table, values: &[Value]) -
         // The next statement is made ready while the server works on this one.
         let (sent, ()) = db.link.call(async |conn| {
             let prepare = async { next = statements.next() };
-            futures_util::future::join(conn.exec_drop(&statement, parameters), prepare).await
+            futures_util::future::join(
+                conn.exec_drop(&statement, Params::Positional(parameters)),
+                prepare,
+            )
+            .await
         });
         prepared = Some(statement);
         sent.map_err(convert)?;
