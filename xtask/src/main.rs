@@ -27,6 +27,12 @@ enum Task {
     Conformance(conformance::Args),
     /// Time the programs beside their limits and their peers
     Bench(bench::Args),
+    /// Time one command; the benchmarks call this
+    #[command(hide = true)]
+    Measure {
+        #[arg(required = true)]
+        words: Vec<std::ffi::OsString>,
+    },
     /// Write the plugin reference and the JSON Schema from the plugins' own options
     Docs,
     /// Build an archive of each program, with its completions, man pages and manual
@@ -42,6 +48,7 @@ fn main() -> anyhow::Result<()> {
         Task::Airflow => airflow::run(),
         Task::Conformance(args) => conformance::run(&args),
         Task::Bench(args) => bench::run(&args),
+        Task::Measure { words } => bench::print_measure(&words),
         Task::Docs => docs::run(),
         Task::Dist(args) => dist::run(&args),
         Task::Install(args) => install::run(&args),

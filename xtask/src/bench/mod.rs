@@ -22,6 +22,7 @@ mod solr;
 use anyhow::Result;
 
 use self::measure::Measure;
+pub use self::measure::print_measure;
 use crate::workspace::{cargo, succeed};
 
 type Benchmark = (&'static str, fn(&Args) -> Result<()>);
@@ -39,7 +40,6 @@ const BENCHMARKS: &[Benchmark] = &[
     ("kettle-itself", kettle::yardstick),
     ("dbcopy", dbcopy::run),
     ("solr", solr::run),
-    // Last, since what it runs in this process would count towards the memory of later commands.
     ("interfaces", interfaces::run),
 ];
 
