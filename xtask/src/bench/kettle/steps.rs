@@ -119,7 +119,7 @@ const OTHER_SOURCES: &str = "
 RowGenerator limit=N fields{field{name=n type=String nullif=x}}
 FixedInput filename=lines.txt line_width=19 line_feed fields{field{name=k type=String width=10} field{name=n type=Integer width=9}}
 PropertyInput file{name=lines.txt} fields{field{name=k column=key type=String} field{name=n column=value type=Integer}}
-LoadFileInput file{name=in.csv} fields{field{name=n type=String element_type=content}}
+LoadFileInput file{name=lines.txt} fields{field{name=n type=String element_type=content}}
 ";
 
 pub fn run(args: &Args) -> Result<()> {
